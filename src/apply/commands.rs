@@ -1,16 +1,17 @@
 //! Runs a plan's commands: waits out another's lock, retries a passing fault, and keeps the output of a failure.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
 use super::http::{TRIES, pause_before_retry};
 use super::lock::Lock;
-use crate::command::Command;
-use crate::problem::failure;
-use crate::process::{self, Ended};
+use crate::base::problem::failure;
+use crate::model::command::Command;
+use crate::os::clock::{self, Stopwatch};
+use crate::os::programs;
+use crate::os::programs::Ended;
 use crate::report::Report;
-use crate::signals;
 
 const LOCK_LIMIT: Duration = Duration::from_secs(15 * 60);
 const LINES_SHOWN: usize = 12;
@@ -24,15 +25,14 @@ pub fn run(
 ) -> Result<String> {
     let mut with_variables = command.clone();
     with_variables.env.splice(..0, variables.iter().cloned());
-    let (start, mut tried, mut waiting) = (Instant::now(), 0, false);
+    let (start, mut tried, mut waiting) = (Stopwatch::start(), 0, false);
     loop {
         let ended =
-            process::run(&with_variables, |process| lock.into_iter().for_each(|lock| lock.note_command(process)))?;
+            programs::run(&with_variables, |process| lock.into_iter().for_each(|lock| lock.note_command(process)))?;
         let output = format!("{}{}", ended.stdout, ended.stderr);
         let line_with =
             |phrases: &[&str]| output.lines().find(|line| phrases.iter().any(|phrase| line.contains(phrase)));
-        let exited_well =
-            ended.status.success() || ended.status.code().is_some_and(|code| command.also_fine.contains(&code));
+        let exited_well = ended.exited_well(command);
 
         if let Some(holder) = line_with(command.busy).filter(|_| !exited_well) {
             if start.elapsed() > LOCK_LIMIT {
@@ -42,7 +42,7 @@ pub fn run(
             if !std::mem::replace(&mut waiting, true) {
                 report.note(&format!("    waiting up to 15 minutes for the package manager's lock: {holder}"));
             }
-            signals::sleep(Duration::from_secs(1))?;
+            clock::sleep(Duration::from_secs(1))?;
             continue;
         }
         report.detail(&output);
@@ -62,8 +62,7 @@ fn describe(command: &Command, ended: &Ended) -> anyhow::Error {
     let how = match ended.status.code() {
         _ if ended.timed_out => format!("timed out after {} seconds", command.limit.as_secs()),
         Some(0) => "reported a failure".into(),
-        Some(code) => format!("exited with status {code}"),
-        None => format!("was ended by {}", ended.status),
+        _ => ended.how(),
     };
     let said = if ended.stderr.trim().is_empty() { &ended.stdout } else { &ended.stderr };
     let is_telling = |line: &&str| {

@@ -1,19 +1,21 @@
 //! Fetches keys and archives, and refuses those that are not what we trust.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::http::{Http, retrying, unwrap_io};
-use super::{files, unpack};
-use crate::action::{Checksum, Origin};
-use crate::checksum::Hashing;
-use crate::openpgp::Keyring;
-use crate::problem::failure;
+use super::unpack;
+use crate::base::checksum::Hashing;
+use crate::base::openpgp::Keyring;
+use crate::base::problem::failure;
+use crate::base::text::listing;
+use crate::model::access::Access;
+use crate::model::action::Checksum;
+use crate::model::action::Origin;
+use crate::os::files;
 use crate::report::Report;
-use crate::text::listing;
 
 pub fn key(http: &Http, url: &str, pinned: Option<&str>, report: &mut Report) -> Result<Keyring> {
     let give_one = "check the address; for a mirror that serves no key, give one with --repo-key FILE";
@@ -69,7 +71,7 @@ pub fn download(http: &Http, url: &str, checksum: &Checksum, to: &Path, report: 
     let expected = expected_sum(http, checksum, report)?;
     retrying(report, |report| {
         let mut body = Hashing::new(open(http, url, report)?);
-        files::write(to, 0o644, |file| {
+        files::write(to, Access::Everyone, |file| {
             io::copy(&mut body, file).map_err(unwrap_io)?;
             compare(&body.sum(), expected.as_deref())
         })
@@ -81,7 +83,7 @@ pub fn unpack(http: &Http, from: &Origin, checksum: &Checksum, into: &Path, repo
     let attempt = |report: &mut Report| {
         let archive = match from {
             Origin::Url(url) => open(http, url, report)?,
-            Origin::File(path) => Box::new(File::open(path)?),
+            Origin::File(path) => Box::new(files::open(path)?),
         };
         files::remove(into)?;
         unpack::stream(archive, into, |sum| compare(sum, expected.as_deref()))

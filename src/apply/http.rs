@@ -8,10 +8,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ureq::config::RedirectAuthHeaders;
 
 use super::tls;
-use crate::network::{Login, Network, Url, find_login};
-use crate::problem::{Problem, failure};
+use crate::base::network::Login;
+use crate::base::network::Network;
+use crate::base::network::Url;
+use crate::base::network::authority_of;
+use crate::base::network::find_login;
+use crate::base::problem::Problem;
+use crate::base::problem::failure;
+use crate::os::clock::{self};
+use crate::os::signals;
 use crate::report::Report;
-use crate::signals;
 
 /// For a name, a connection, an answer, and each read.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -76,18 +82,16 @@ pub fn retrying<T>(report: &mut Report, mut attempt: impl FnMut(&mut Report) -> 
 
 pub fn pause_before_retry(report: &mut Report, tried: u32, cause: &str) -> Result<()> {
     report.note(&format!("    trying again: {cause}"));
-    signals::sleep(Duration::from_millis(250 << tried))
+    clock::sleep(Duration::from_millis(250 << tried))
 }
 
 impl Http {
     /// `None` if the server has no such thing. Some say so with 403, for a path that they do not serve.
     pub fn get(&self, url: &str) -> Result<Option<Body>> {
-        let parts = Url::split(url);
+        let parts = Url::parse(url).ok_or_else(|| anyhow!("{url} is not an address"))?;
         let proxy = self.network.proxy_for(&parts);
-        let via = proxy
-            .as_deref()
-            .map(|proxy| format!(" through the proxy {}", Url::split(proxy).authority))
-            .unwrap_or_default();
+        let via =
+            proxy.as_deref().map(|proxy| format!(" through the proxy {}", authority_of(proxy))).unwrap_or_default();
         let mut request = self.agent(proxy.as_deref())?.get(url);
         let given = self.login.as_ref().filter(|(base, _)| url.starts_with(base)).map(|(_, login)| login.clone());
         if let Some(Login { user, password }) = given.or_else(|| find_login(&self.netrc, &parts)) {
@@ -129,7 +133,7 @@ impl Http {
         retrying(report, |_| {
             let Some(body) = self.get(url)? else { return Ok(None) };
             let mut bytes = Vec::new();
-            body.take(crate::text::LIMIT).read_to_end(&mut bytes).map_err(unwrap_io)?;
+            body.take(crate::base::text::LIMIT).read_to_end(&mut bytes).map_err(unwrap_io)?;
             Ok(Some(bytes))
         })
     }

@@ -1,17 +1,15 @@
 //! Keeps the receipt on disk, and a copy of whatever we replace. Both are saved before the change that they record.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::files;
-use crate::host::Disk;
-use crate::layout::Layout;
-use crate::receipt::Receipt;
+use crate::model::access::Access;
+use crate::model::layout::Layout;
+use crate::model::receipt::Receipt;
+use crate::os::Disk;
+use crate::os::{clock, files};
 
 pub struct Ledger {
     pub receipt: Receipt,
@@ -26,10 +24,10 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(receipt: &Receipt, layout: &Layout) -> Self {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let now = clock::now().as_second();
         let kept = (now..)
             .map(|name| layout.state().join(format!("kept/{name}")))
-            .find(|folder| !folder.exists())
+            .find(|folder| !files::exists(folder))
             .unwrap_or_default();
         Self {
             receipt: receipt.clone(),
@@ -48,16 +46,18 @@ impl Ledger {
     /// It holds copies of keys, so it is closed to others; the folders above it are not.
     pub fn make_own_folder(&self) -> Result<()> {
         let folder = self.folder();
-        let made = fs::create_dir_all(folder.parent().unwrap_or(folder))
-            .and_then(|()| DirBuilder::new().recursive(true).mode(0o700).create(folder));
-        made.with_context(|| format!("could not make {}", folder.display()))
+        if files::exists(folder) {
+            return Ok(());
+        }
+        files::make_folders(folder.parent().unwrap_or(folder))?;
+        files::make_folder(folder, Access::Owner)
     }
 
     pub fn save(&mut self) -> Result<()> {
         if self.receipt != self.saved {
             self.make_own_folder()?;
             let json = serde_json::to_string_pretty(&self.receipt)? + "\n";
-            files::write_bytes(&self.path, 0o600, json.as_bytes())
+            files::write_bytes(&self.path, Access::Owner, json.as_bytes())
                 .with_context(|| format!("could not write {}", self.path.display()))?;
             self.saved = self.receipt.clone();
         }
@@ -80,26 +80,26 @@ impl Ledger {
         if !files::exists(path) {
             return Ok(None);
         }
-        // By any other name, the copy's path could lead through a link that we have kept, to the file itself.
+        // The copy is filed under the real path. Otherwise its path could lead through a kept link to the original.
         let copy = self.kept.join(Disk::new(true).real_place(path).strip_prefix("/")?);
         // It is there already if this run has kept a folder above it.
         if !files::exists(&copy) {
             self.make_own_folder()?;
-            fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
+            files::make_folders(copy.parent().unwrap_or(&copy))?;
             files::copy(path, &copy).with_context(|| format!("could not keep a copy of {}", path.display()))?;
         }
         Ok(Some(copy))
     }
 
     /// Makes a folder and those above it, and records the ones that were not there.
-    pub fn make_folder(&mut self, path: &Path, mode: u32, scratch: &Path) -> Result<()> {
-        let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    pub fn make_folder(&mut self, path: &Path, access: Access, scratch: &Path) -> Result<()> {
+        let missing: Vec<&Path> = path.ancestors().take_while(|folder| !files::exists(folder)).collect();
         if !path.starts_with(scratch) {
             self.receipt.folders.extend(missing.iter().map(PathBuf::from));
             self.save()?;
         }
         for folder in missing.into_iter().rev() {
-            DirBuilder::new().mode(if folder == path { mode } else { 0o755 }).create(folder)?;
+            files::make_folder(folder, if folder == path { access } else { Access::Everyone })?;
         }
         Ok(())
     }
@@ -107,7 +107,7 @@ impl Ledger {
     pub fn restore(&mut self, path: &Path) -> Result<()> {
         let Some(original) = self.receipt.originals.get(path).cloned() else { return Ok(()) };
         // Someone may have edited the file since we wrote it.
-        if fs::symlink_metadata(path).is_ok_and(|now| now.is_file()) {
+        if files::leads_to_file(path) {
             self.keep(path)?;
         }
         put_back(path, original.as_deref())?;
@@ -125,7 +125,7 @@ impl Ledger {
         }
         self.seen.clear();
         let removed: Vec<PathBuf> =
-            self.receipt.folders.iter().rev().filter(|folder| fs::remove_dir(folder).is_ok()).cloned().collect();
+            self.receipt.folders.iter().rev().filter(|folder| files::remove_if_empty(folder)).cloned().collect();
         self.receipt.folders.retain(|folder| !removed.contains(folder));
         self.save()
     }
@@ -133,6 +133,6 @@ impl Ledger {
 
 fn put_back(path: &Path, copy: Option<&Path>) -> Result<()> {
     let Some(copy) = copy else { return Ok(files::remove(path)?) };
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    files::make_folders(path.parent().unwrap_or(path))?;
     if files::is_folder(copy) && files::is_folder(path) { files::refill(copy, path) } else { files::copy(copy, path) }
 }

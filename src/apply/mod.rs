@@ -1,33 +1,36 @@
-//! Carries out steps. This alone changes the host, and it decides nothing.
+//! Carries out the steps of a plan, and can take them back. No other part changes the host, apart from the log.
 
+pub mod bundle;
 mod commands;
-pub mod daemons;
+mod daemons;
 mod fetch;
-mod files;
 mod http;
 mod ledger;
 pub mod lock;
+pub mod run;
+#[cfg(test)]
+mod tests;
 mod tls;
 mod unpack;
+mod verdict;
 
-use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::{Context, Result};
 
 use self::http::Http;
 use self::ledger::Ledger;
 use self::lock::Lock;
-use crate::action::Action;
-use crate::host::{Account, Host, own_file};
-use crate::plan::Job;
-use crate::plan::step::Step;
-use crate::problem::failure;
+use crate::base::problem::failure;
+use crate::host::{Host, readiness};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::step::Step;
+use crate::os::clock::Stopwatch;
+use crate::os::{Account, files, own_file, programs, signals};
+use crate::plan::Situation;
 use crate::report::Report;
-use crate::{bundle, process, signals};
 
 pub struct Applier {
     /// `None` for work that stays within the scratch folder, and so leaves no receipt and no log.
@@ -37,16 +40,15 @@ pub struct Applier {
     variables: Vec<(String, String)>,
     scratch: PathBuf,
     log: PathBuf,
+    /// What takes back the steps so far, besides the ledger.
+    undo: Vec<Vec<Action>>,
     /// Whether any step has been begun.
     pub changed: bool,
 }
 
 impl Applier {
-    pub fn new(job: &Job, lock: Option<Lock>, report: &mut Report) -> Self {
-        let Job { request, host, repository, .. } = job;
-        let login_files = host.system.manager.map(|manager| manager.login_files(&host.disk)).unwrap_or_default();
-        let netrc = login_files.into_iter().chain(std::env::home_dir().map(|home| home.join(".netrc")));
-        let netrc = netrc.filter_map(|file| host.disk.text(file)).collect::<Vec<_>>().join("\n");
+    pub fn new(situation: &Situation, lock: Option<Lock>, report: &mut Report) -> Self {
+        let Situation { request, host, repository, .. } = situation;
         let login = repository.login.clone().map(|login| (repository.base.clone(), login));
         host.receipt.pip.index.iter().for_each(|index| report.secrets.add_password_of(index));
         let mut variables = request.network.variables();
@@ -54,19 +56,21 @@ impl Applier {
         Self {
             lock,
             ledger: Ledger::new(&host.receipt, &host.layout),
-            http: Http { network: request.network.clone(), login, netrc },
+            http: Http { network: request.network.clone(), login, netrc: situation.stored_logins() },
             variables,
-            scratch: job.scratch.into(),
+            scratch: situation.scratch.into(),
             log: request
                 .tmp_dir
                 .as_ref()
                 .map_or_else(|| host.layout.log(), |folder| folder.join("minion-bootstrap.log")),
+            undo: Vec::new(),
             changed: false,
         }
     }
 
     /// Returns the output of the last action.
     pub fn run(&mut self, steps: &[Step], host: &Host, report: &mut Report) -> Result<String> {
+        host.disk.check()?;
         let mut output = String::new();
         for step in steps {
             signals::check()?;
@@ -74,7 +78,8 @@ impl Applier {
                 self.begin(report)?;
                 report.step_begins(step);
             }
-            let start = Instant::now();
+            self.undo.push(step.undo.clone());
+            let start = Stopwatch::start();
             let result = self.run_actions(&step.actions, host, report);
             if step.is_shown() {
                 report.step_ends(step, start.elapsed(), result.is_ok());
@@ -94,14 +99,17 @@ impl Applier {
             self.ledger.make_own_folder()?;
             if self.scratch.starts_with(self.ledger.folder()) {
                 files::remove(&self.scratch)?;
-                fs::create_dir(&self.scratch)?;
+                files::make_folder(&self.scratch, Access::Everyone)?;
             }
         }
         Ok(())
     }
 
     /// Puts back the files that this run has changed so far.
-    pub fn undo(&mut self) -> Result<()> {
+    pub fn undo(&mut self, host: &Host, report: &mut Report) -> Result<()> {
+        while let Some(actions) = self.undo.pop() {
+            self.run_actions(&actions, host, report)?;
+        }
         self.ledger.undo()
     }
 
@@ -109,7 +117,7 @@ impl Applier {
     pub fn close(mut self, ok: bool) -> Result<()> {
         files::remove(&self.scratch)?;
         self.ledger.receipt.ok = Some(ok);
-        if self.ledger.folder().exists() || (ok && !self.changed) { self.ledger.save() } else { Ok(()) }
+        if files::exists(self.ledger.folder()) || (ok && !self.changed) { self.ledger.save() } else { Ok(()) }
     }
 
     fn run_actions(&mut self, actions: &[Action], host: &Host, report: &mut Report) -> Result<String> {
@@ -132,59 +140,63 @@ impl Applier {
 
     fn perform(&mut self, action: &Action, host: &Host, report: &mut Report) -> Result<String> {
         if let Some(folder) = action.created_path().and_then(Path::parent) {
-            self.ledger.make_folder(folder, 0o755, &self.scratch)?;
+            self.ledger.make_folder(folder, Access::Everyone, &self.scratch)?;
         }
         match action {
             Action::Run(command) => return commands::run(command, &self.variables, self.lock.as_ref(), report),
-            Action::Spawn { command, output } => {
-                let output = File::options().append(true).create(true).mode(0o600).open(output)?;
-                process::spawn(command, &output, &output)?;
-            }
+            Action::Spawn { command, output } => programs::start(command, output)?,
             Action::Terminate(service) => daemons::terminate(service)?,
-            Action::Write(file) | Action::Put(file) => files::write_bytes(&file.path, file.mode, &file.contents)?,
+            Action::Write(file) | Action::Put(file) => files::write_bytes(&file.path, file.access, &file.contents)?,
             Action::Link { path, target } => files::link(path, target)?,
             Action::SetAside(path) | Action::Remove(path) => files::remove(path)?,
             Action::Keep(_) => (),
             Action::Restore(path) => self.ledger.restore(path)?,
-            Action::MakeFolder { path, mode } => self.ledger.make_folder(path, *mode, &self.scratch)?,
+            Action::MakeFolder { path, access } => self.ledger.make_folder(path, *access, &self.scratch)?,
             Action::Copy { from, to } => files::copy(from, to)?,
             Action::CopySelf(to) => {
-                let mut program = File::open(own_file::path()?)?;
-                files::write(to, 0o755, |copy| Ok(io::copy(&mut program, copy).map(drop)?))?;
+                let mut program = files::open(own_file::path()?)?;
+                files::write(to, Access::Program, |copy| Ok(io::copy(&mut program, copy).map(drop)?))?;
             }
             Action::Rename { from, to } => files::rename(from, to)?,
-            Action::RemoveIfEmpty(path) => _ = fs::remove_dir(path),
-            Action::SetAccess { path, owner, group_of, mode } => {
+            Action::RemoveIfEmpty(path) => _ = files::remove_if_empty(path),
+            Action::SetAccess { path, owner, group_of, access, .. } => {
                 let account = |name| {
-                    Account::named(name).ok_or_else(|| {
+                    Account::named(name)?.ok_or_else(|| {
                         failure(
                             format!("there is no user {name}"),
                             "add that user, or correct `user` in the configuration",
                         )
                     })
                 };
-                files::set_access(path, account(owner)?.user, account(group_of)?.group, *mode)?;
+                files::set_access(
+                    path,
+                    Account { user: account(owner)?.user, group: account(group_of)?.group },
+                    *access,
+                )?;
             }
             Action::Read(url) => {
                 return Ok(String::from_utf8_lossy(&self.http.read(url, report)?.unwrap_or_default()).into());
             }
             Action::FetchKey { url, fingerprint, to, encoding } => {
-                let key =
-                    Action::write(to, fetch::key(&self.http, url, *fingerprint, report)?.encode(*encoding), 0o644);
+                let key = Action::write(
+                    to,
+                    fetch::key(&self.http, url, *fingerprint, report)?.encode(*encoding),
+                    Access::Everyone,
+                );
                 if !host.disk.reflects(&key) {
                     self.run_actions(&[key], host, report)?;
                 }
             }
             Action::Download { url, checksum, to } => fetch::download(&self.http, url, checksum, to, report)?,
             Action::Unpack { from, checksum, into } => fetch::unpack(&self.http, from, checksum, into, report)?,
-            Action::PackBundle { folder, manifest, to } => files::write(to, 0o644, |file| {
+            Action::PackBundle { folder, manifest, to } => files::write(to, Access::Everyone, |file| {
                 let mut buffered = BufWriter::new(file);
                 bundle::pack(folder, manifest.clone(), &mut buffered)?;
                 Ok(buffered.flush()?)
             })?,
             Action::UnpackBundle { file, into } => bundle::unpack(file, into)?,
-            Action::AwaitDaemon(service) => daemons::await_up(host, service)?,
-            Action::AcceptOwnKey => daemons::accept_own_key(host)?,
+            Action::AwaitDaemon(service) => readiness::wait_until_up(host, service)?,
+            Action::AwaitKey(path) => daemons::await_key(host, path)?,
             Action::Note(fact) => self.ledger.receipt.note(fact),
         }
         Ok(String::new())

@@ -1,8 +1,7 @@
 //! Unpacks a `.tar.xz` as it arrives. Downloading, decompressing and writing each have a thread, and little memory.
 
-use std::fs::DirBuilder;
 use std::io::{self, BufRead, Read};
-use std::os::unix::fs::DirBuilderExt;
+
 use std::path::{Component, Path};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
@@ -12,17 +11,18 @@ use anyhow::{Context, Result, bail, ensure};
 use liblzma::bufread::XzDecoder;
 use tar::EntryType;
 
-use super::files;
 use super::http::unwrap_io;
-use crate::checksum::Hashing;
-use crate::signals;
+use crate::base::checksum::Hashing;
+use crate::model::access::Access;
+use crate::os::files;
+use crate::os::signals;
 
 const CHUNK: u64 = 128 * 1024;
 const CHUNKS_IN_FLIGHT: usize = 32;
 
 /// `check` is given the archive's SHA-256. Until it passes, the folder is closed to other users.
 pub fn stream(archive: impl Read + Send, into: &Path, check: impl FnOnce(&str) -> Result<()>) -> Result<()> {
-    DirBuilder::new().mode(0o700).create(into)?;
+    files::make_folder(into, Access::Owner)?;
     let (to_decoder, mut packed) = pipe();
     let (to_writer, plain) = pipe();
     let (writing, written) = mpsc::channel::<()>();
@@ -47,7 +47,7 @@ pub fn stream(archive: impl Read + Send, into: &Path, check: impl FnOnce(&str) -
     check(&sum.map_err(unwrap_io)?)?;
     decoded.context("the archive is not a whole .tar.xz")?;
     unpacked?;
-    ensure!(into.join("salt/salt-call").exists(), "the archive has no salt/salt-call, so it is not Salt's");
+    ensure!(files::exists(&into.join("salt/salt-call")), "the archive has no salt/salt-call, so it is not Salt's");
     Ok(files::sync_all_under(into)?)
 }
 

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::flags::{Common, Install};
-use crate::daemon::Daemon;
-use crate::problem::refusal;
-use crate::request::{Kind, Request};
+use crate::base::problem::refusal;
+use crate::model::daemon::Daemon;
+use crate::model::request::Kind;
+use crate::model::request::Request;
 
 pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Result<()> {
     let no_minion = flags.parts.no_minion;

@@ -119,7 +119,7 @@ pub struct Install {
     #[command(flatten)]
     pub daemons: Daemons,
     #[command(flatten)]
-    pub source: Source,
+    pub repository: Repository,
     #[command(flatten)]
     pub building: Building,
     #[command(flatten)]
@@ -224,7 +224,7 @@ pub struct Daemons {
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Repository and network")]
-pub struct Source {
+pub struct Repository {
     /// A mirror of the vendor's repository, such as mirror.example.com/artifactory
     #[arg(short = 'R', long, value_name = "HOST/PATH")]
     pub repo_url: Option<String>,

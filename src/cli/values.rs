@@ -5,11 +5,14 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::config::{json, keys};
-use crate::network::{Url, split_port};
-use crate::packages::Repository;
-use crate::problem::refusal;
-use crate::text;
+use crate::base::network::Url;
+use crate::base::network::split_port;
+use crate::base::problem::refusal;
+use crate::base::text;
+use crate::model::repository::Repository;
+use crate::os::{env, input};
+use crate::salt::json;
+use crate::salt::keys;
 
 /// JSON text, `@FILE` or `@-`, as YAML.
 pub fn json(value: &str, option: &str, under: Option<&str>) -> Result<String> {
@@ -17,8 +20,7 @@ pub fn json(value: &str, option: &str, under: Option<&str>) -> Result<String> {
         return json::to_yaml(value.trim_start_matches('\u{feff}'), option, under);
     };
     let origin = format!("{option} {value}");
-    let bytes =
-        if file == "-" { text::read_limited(std::io::stdin(), &origin)? } else { text::read_bytes(file.as_ref())? };
+    let bytes = if file == "-" { input::standard_input(&origin)? } else { input::bytes(file.as_ref())? };
     json::to_yaml(&text::decode_input(&bytes, &origin)?, &origin, under)
 }
 
@@ -76,25 +78,28 @@ pub fn sha256(given: &str) -> Result<String> {
 }
 
 pub fn mirror(given: &str) -> Result<Repository> {
-    let url = Url::split(given.trim());
-    let scheme = url.scheme.unwrap_or("https");
+    let no_address =
+        || refusal("-R is not a mirror's address", "give HOST/PATH, such as mirror.example.com/artifactory");
+    let url = Url::parse(given.trim())
+        .filter(|_| !given.trim().contains(' ') || given.contains('@'))
+        .ok_or_else(no_address)?;
+    let scheme = url.scheme.as_deref().unwrap_or("https");
     let place = format!("{}{}", url.authority, url.path.trim_end_matches('/'));
     let is_plain = place.chars().all(|c| c.is_ascii_alphanumeric() || "-_.~/:%[]+".contains(c));
-    if !["http", "https"].contains(&scheme) || url.host().is_empty() || !is_plain {
-        return Err(refusal("-R is not a mirror's address", "give HOST/PATH, such as mirror.example.com/artifactory"));
+    if !["http", "https"].contains(&scheme) || !is_plain {
+        return Err(no_address());
     }
     // dnf and zypper keep a login in a file of lines, with no way to quote one.
     let login = url.login();
     if login.iter().flat_map(|login| [&login.user, &login.password]).any(|part| part.contains(char::is_control)) {
         return Err(refusal("the login in -R has a line break or another control character", "remove it"));
     }
-    Ok(Repository { base: format!("{scheme}://{place}"), host: url.authority.into(), login })
+    Ok(Repository { base: format!("{scheme}://{place}"), host: url.authority, login })
 }
 
 pub fn proxy(given: &str) -> Result<String> {
-    let url = Url::split(given);
-    let port_is_number = split_port(url.authority).1.is_none_or(|port| port.parse::<u16>().is_ok());
-    if !matches!(url.scheme, None | Some("http" | "https")) || !port_is_number || ureq::Proxy::new(given).is_err() {
+    let is_http = Url::parse(given).is_some_and(|url| matches!(url.scheme.as_deref(), None | Some("http" | "https")));
+    if !is_http || ureq::Proxy::new(given).is_err() {
         let hint =
             "give http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with signs in the password percent-encoded";
         return Err(refusal("the proxy's address cannot be read", hint));
@@ -113,7 +118,7 @@ pub fn operand(word: &str, origin: &str) -> Result<String> {
 /// A path that may go into a unit, a script or the receipt.
 pub fn absolute(path: &Path, origin: &str) -> Result<PathBuf> {
     let usable = path.to_str().is_some_and(|text| !text.contains(char::is_control));
-    let Some(whole) = std::path::absolute(path).ok().filter(|_| usable) else {
+    let Some(whole) = env::absolute(path).filter(|_| usable) else {
         return Err(refusal(format!("{origin} {path:?} is not a usable path"), "give a path in UTF-8, on one line"));
     };
     let mut tidy = PathBuf::new();

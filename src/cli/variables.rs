@@ -3,52 +3,53 @@
 use std::path::PathBuf;
 
 use super::flags::{Common, Install};
-use crate::request::Request;
-use crate::text::listing;
-
-pub fn text(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
+use crate::base::network::PROXY_VARIABLES;
+use crate::base::text::listing;
+use crate::model::request::Request;
+use crate::os::env::variable;
 
 pub fn path(name: &str) -> Option<PathBuf> {
-    text(name).map(PathBuf::from)
+    variable(name).map(PathBuf::from)
 }
 
 fn is_on(name: &str) -> bool {
-    text(name).is_some_and(|value| ["1", "true", "yes"].contains(&value.to_lowercase().as_str()))
+    variable(name).is_some_and(|value| ["1", "true", "yes"].contains(&value.to_lowercase().as_str()))
 }
 
 pub fn fill_common(common: &mut Common) {
     common.debug |= is_on("BS_ECHO_DEBUG");
-    let few_colors = text("BS_COLORS").is_some_and(|count| count.parse::<i64>().is_ok_and(|count| count <= 2));
-    common.no_color |= few_colors || text("NO_COLOR").is_some();
+    let few_colors = variable("BS_COLORS").is_some_and(|count| count.parse::<i64>().is_ok_and(|count| count <= 2));
+    common.no_color |= few_colors || variable("NO_COLOR").is_some();
 }
 
 pub fn fill_flags(flags: &mut Install) {
     flags.configuration.keep_files |= is_on("BS_KEEP_TEMP_FILES");
     flags.configuration.force |= is_on("BS_FORCE_OVERWRITE");
     flags.parts.upgrade |= is_on("BS_UPGRADE_SYS");
-    flags.source.insecure |= is_on("BS_INSECURE_DL");
+    flags.repository.insecure |= is_on("BS_INSECURE_DL");
     flags.retired.allow_pip |= is_on("BS_PIP_ALLOWED");
     flags.retired.pip_all |= is_on("BS_PIP_ALL");
     flags.building.virtualenv = flags.building.virtualenv.take().or(path("BS_VIRTUALENV_DIR"));
-    flags.source.tmp_dir = flags.source.tmp_dir.take().or(path("BS_TMP_DIR"));
+    flags.repository.tmp_dir = flags.repository.tmp_dir.take().or(path("BS_TMP_DIR"));
     if flags.configuration.masters.is_empty() {
-        flags.configuration.masters.extend(text("BS_SALT_MASTER_ADDRESS"));
+        flags.configuration.masters.extend(variable("BS_SALT_MASTER_ADDRESS"));
     }
 }
 
 /// The variables that have no flag.
 pub fn fill_request(request: &mut Request) {
+    let either_case = |name: &'static str| Some((name, variable(name).or_else(|| variable(&name.to_uppercase()))?));
+    request.network.proxy_variables = PROXY_VARIABLES.into_iter().filter_map(either_case).collect();
     request.config_dir = path("BS_SALT_ETC_DIR");
     request.cache_dir = path("BS_SALT_CACHE_DIR");
     request.git.checkout = path("BS_SALT_GIT_CHECKOUT_DIR");
     request.prefer_binaries = is_on("BS_GENTOO_USE_BINHOST");
-    for name in ["BS_GPG_ARGS", "BS_EPEL_REPO"].into_iter().filter(|name| text(name).is_some()) {
+    for name in ["BS_GPG_ARGS", "BS_EPEL_REPO"].into_iter().filter(|name| variable(name).is_some()) {
         request.notices.push(format!("{name} has no effect"));
     }
     for name in ["BS_CURL_ARGS", "BS_WGET_ARGS", "BS_FETCH_ARGS"] {
-        let ignored = text(name).map(|arguments| take_downloader_arguments(&arguments, request)).unwrap_or_default();
+        let ignored =
+            variable(name).map(|arguments| take_downloader_arguments(&arguments, request)).unwrap_or_default();
         if !ignored.is_empty() {
             request.notices.push(format!("{name}: ignoring {}; only a CA file and a proxy count", listing(ignored)));
         }

@@ -3,9 +3,11 @@
 use anyhow::Result;
 
 use super::values;
-use crate::problem::refusal;
-use crate::request::{Kind, Request};
-use crate::version::{OLDEST_MAJOR, Wanted};
+use crate::base::problem::refusal;
+use crate::model::request::Kind;
+use crate::model::request::Request;
+use crate::model::version::OLDEST_MAJOR;
+use crate::model::version::Wanted;
 
 pub fn take(words: &[String], request: &mut Request) -> Result<()> {
     // Templates pass an empty word for a version that was left out, and files saved on Windows a carriage return.

@@ -1,32 +1,33 @@
 //! What this machine is and already has. Everything here only reads.
 
-mod account;
-mod disk;
+mod answers;
+#[cfg(test)]
+mod distro_tests;
+pub mod installed_salt;
+pub mod link;
 mod os_release;
-pub mod own_file;
-pub mod probe;
-pub mod processes;
-pub mod salt;
+pub mod readiness;
 mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-pub use self::account::Account;
-pub use self::disk::Disk;
-pub use self::salt::Salt;
+pub use self::installed_salt::Salt;
 pub use self::system::System;
-use crate::action::Action;
-use crate::command::Command;
-use crate::config::Settings;
-use crate::daemon::Daemon;
-use crate::gather::Gather;
-use crate::layout::{Layout, OWN_PATH};
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::daemon::Daemon;
+use crate::model::layout::Layout;
+use crate::os::{Disk, accounts, own_file, probe, processes};
+
+use crate::model::receipt::Form;
+use crate::model::receipt::Receipt;
+use crate::model::service::Service;
+use crate::model::service::State;
 use crate::packages::Inventory;
-use crate::receipt::{Form, Receipt};
-use crate::services::{Service, Spawned, State};
+use crate::services::Spawned;
 
 #[derive(Clone)]
 pub struct Host {
@@ -43,19 +44,17 @@ pub struct Host {
     /// The minion still runs, but its key was refused and it will not ask again.
     pub minion_gave_up: bool,
     /// The process of the Salt job that is running us.
-    pub job: Option<i32>,
-    /// Whether `OWN_PATH` holds the very program that is running.
+    pub salt_job: Option<i32>,
+    /// Whether `Layout::own_copy` holds the very program that is running.
     pub has_this_program: bool,
     /// Who the daemons of a `--prefix` run as.
     pub caller: String,
-    /// True for a host as a plan is expected to leave it, before any package has been seen.
-    pub expected: bool,
 }
 
 impl Host {
     /// A host with nothing on it.
     pub fn bare(mut system: System, layout: Layout) -> Self {
-        if layout.prefix.is_some() {
+        if !layout.is_system() {
             (system.init, system.booted, system.manager) = (&Spawned, true, None);
         }
         Self {
@@ -69,47 +68,52 @@ impl Host {
             unedited: BTreeSet::new(),
             minion_process: None,
             minion_gave_up: false,
-            job: None,
+            salt_job: None,
             has_this_program: false,
             caller: "root".into(),
-            expected: false,
         }
     }
 
     pub fn observe(system: &System, layout: &Layout) -> Result<Self> {
         let mut host = Self::bare(system.clone(), layout.clone());
-        host.receipt = Receipt::load(&host.disk, &layout.receipt())?;
-        if layout.prefix.is_some() {
-            host.caller = Account::our_name();
+        host.receipt = Receipt::parse(host.disk.read(layout.receipt()).as_deref(), &layout.receipt())?;
+        if !layout.is_system() {
+            host.caller = accounts::our_name()?;
         }
         if !system.real {
             return Ok(host);
         }
         if let Some(manager) = host.system.manager {
-            host.packages = manager.parse_inventory(&probe::output(manager.inventory()));
+            // Taken for an empty host, every package would count as ours, and `uninstall` would remove it.
+            let listing = probe::output(manager.inventory()).context("could not list the host's packages")?;
+            host.packages = manager.parse_inventory(&listing);
         }
         host.salt = Salt::find(&host);
-        host.has_this_program = own_file::is_copied_to(OWN_PATH).unwrap_or(false);
+        host.has_this_program = layout.own_copy().is_some_and(|copy| own_file::is_copied_to(copy).unwrap_or(false));
         for daemon in Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect::<Vec<_>>() {
-            host.states.insert(daemon, host.system.init.state(&host.service(daemon), &host.disk));
+            host.states.insert(daemon, host.system.init.state(&host.service(daemon), &host.disk)?);
         }
         if host.state(Daemon::Minion).running {
             let minion = host.service(Daemon::Minion);
             let running = processes::of(&minion);
             host.minion_process = running.first().copied();
-            host.minion_gave_up = crate::link::has_given_up(&host, &running);
-            host.job = processes::job_of(&minion).filter(|_| layout.prefix.is_none());
+            host.minion_gave_up = crate::host::link::has_given_up(&host, &running);
+            host.salt_job = processes::salt_job(&minion).filter(|_| layout.is_system());
         }
+        host.disk.check()?;
         Ok(host)
     }
 
     /// Apart from `observe`, since only a run that brings whole configuration files needs to know.
-    pub fn find_unedited_files(&mut self) {
-        let Some(manager) = self.system.manager.filter(|_| self.salt.is_some()) else { return };
-        let files = ["minion", "master", "proxy", "cloud"].map(|name| self.layout.config.join(name));
-        let unedited =
-            |file: &PathBuf| self.disk.exists(file) && manager.is_unedited(file).is_some_and(probe::succeeds);
-        self.unedited = files.into_iter().filter(unedited).gather();
+    pub fn find_unedited_files(&mut self) -> Result<()> {
+        let Some(manager) = self.system.manager.filter(|_| self.salt.is_some()) else { return Ok(()) };
+        for file in ["minion", "master", "proxy", "cloud"].map(|name| self.layout.config.join(name)) {
+            let check = manager.is_unedited(&file).filter(|_| self.disk.exists(&file));
+            if check.map(probe::succeeds).transpose()? == Some(true) {
+                self.unedited.insert(file);
+            }
+        }
+        Ok(())
     }
 
     /// This host with the files and the receipt that `actions` would leave.
@@ -131,11 +135,19 @@ impl Host {
     }
 
     pub fn state(&self, daemon: Daemon) -> State {
-        self.states.get(&daemon).copied().unwrap_or_default()
+        self.states.get(&daemon).cloned().unwrap_or_default()
     }
 
-    pub fn settings(&self, daemon: Daemon) -> Settings {
-        Settings::load(&self.disk, &self.layout.config, daemon)
+    /// The user that a daemon runs as: the one in its configuration, or else the one that its service names.
+    pub fn user_of(&self, daemon: Daemon) -> String {
+        let configured = self.settings(daemon).user();
+        self.state(daemon).user.filter(|_| configured == "root").unwrap_or(configured)
+    }
+
+    pub fn log_of(&self, daemon: Daemon) -> PathBuf {
+        let usual = self.layout.salt_log(daemon.name());
+        // A syndic and an api read the master's configuration, whose `log_file` is not theirs.
+        if daemon.configured_by() == daemon { self.settings(daemon).path("log_file", &usual) } else { usual }
     }
 
     pub fn service(&self, daemon: Daemon) -> Service {
@@ -157,12 +169,12 @@ impl Host {
 
     /// All that our installs have added, with those of a run that never got to count them.
     pub fn added_packages(&self) -> BTreeSet<String> {
-        self.receipt.packages.iter().cloned().chain(self.uncounted_packages()).gather()
+        self.receipt.packages.iter().cloned().chain(self.uncounted_packages()).collect()
     }
 
     pub fn uncounted_packages(&self) -> BTreeSet<String> {
         let is_new =
             |name: &&String| self.receipt.packages_before.as_ref().is_some_and(|before| !before.contains(*name));
-        self.packages.keys().filter(is_new).cloned().gather()
+        self.packages.keys().filter(is_new).cloned().collect()
     }
 }

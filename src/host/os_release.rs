@@ -1,10 +1,13 @@
 //! What a system says of itself.
 
 use std::collections::BTreeMap;
-use std::fs;
 
-use crate::distro::{self, Distro};
-use crate::gather::Gather;
+use anyhow::Result;
+use jiff::civil::Date;
+
+use crate::model::distro;
+use crate::model::distro::Distro;
+use crate::os::{Disk, machine};
 
 pub struct OsRelease(BTreeMap<String, String>);
 
@@ -14,21 +17,18 @@ impl OsRelease {
             let (name, value) = line.split_once('=')?;
             Some((name.trim().into(), shlex::split(value.trim())?.join(" ")))
         };
-        Self(text.lines().filter_map(field).gather())
+        Self(text.lines().filter_map(field).collect())
     }
 
     /// OpenBSD and macOS have no such file.
-    pub fn of_this_host() -> Self {
-        if let Some(text) =
-            ["/etc/os-release", "/usr/lib/os-release"].iter().find_map(|path| fs::read_to_string(path).ok())
-        {
-            return Self::parse(&text);
-        }
-        let found = os_info::get();
-        let name = found.os_type().to_string();
-        let fields =
-            [("ID", name.to_lowercase().replace(' ', "")), ("NAME", name), ("VERSION_ID", found.version().to_string())];
-        Self(fields.into_iter().map(|(name, value)| (name.into(), value)).gather())
+    pub fn of_this_host(disk: &Disk) -> Result<Self> {
+        let file = ["/etc/os-release", "/usr/lib/os-release"].iter().find_map(|path| disk.text(path));
+        disk.check()?;
+        Ok(file.map(|text| Self::parse(&text)).unwrap_or_else(|| {
+            let (name, os_release) = machine::name_and_release();
+            let fields = [("ID", name.to_lowercase().replace(' ', "")), ("NAME", name), ("VERSION_ID", os_release)];
+            Self(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
+        }))
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -48,25 +48,24 @@ impl OsRelease {
     }
 
     /// Its own `ID`, then those that it is like, the closest first.
-    fn kin(&self) -> impl Iterator<Item = &str> {
+    fn ids(&self) -> impl Iterator<Item = &str> {
         [self.id()].into_iter().chain(self.get("ID_LIKE").unwrap_or_default().split_whitespace())
     }
 
     pub fn distro(&self) -> Option<&'static Distro> {
-        self.kin().find_map(|id| distro::ALL.iter().find(|distro| distro.ids.iter().any(|known| known == id)))
+        self.ids().find_map(|id| distro::ALL.iter().find(|distro| distro.ids.iter().any(|known| known == id)))
     }
 
     /// What to do instead, if nothing can be installed on it.
     pub fn refusal(&self, ostree: bool) -> Option<String> {
-        let mut kin = self.kin().chain(ostree.then_some("ostree"));
+        let mut ids = self.ids().chain(ostree.then_some("ostree"));
         let refused =
-            kin.find_map(|id| distro::REFUSED.iter().find(|refused| refused.ids.iter().any(|known| known == id)));
+            ids.find_map(|id| distro::REFUSED.iter().find(|refused| refused.ids.iter().any(|known| known == id)));
         refused.map(|refused| refused.instead.clone())
     }
 
-    /// `today` is as in `2026-08-31`.
-    pub fn has_ended(&self, today: &str) -> bool {
-        match self.get("SUPPORT_END") {
+    pub fn has_ended(&self, today: Date) -> bool {
+        match self.get("SUPPORT_END").and_then(|day| day.parse::<Date>().ok()) {
             Some(first_day_without) => first_day_without <= today,
             None => self.distro().is_some_and(|distro| distro.has_ended(self.id(), self.version(), today)),
         }
@@ -104,7 +103,7 @@ mod tests {
             ("ID=example\nID_LIKE=debian\nVERSION_ID=1", "2026-09-01", false),
         ];
         for (text, today, ended) in cases {
-            assert_eq!(OsRelease::parse(text).has_ended(today), ended, "{text} on {today}");
+            assert_eq!(OsRelease::parse(text).has_ended(today.parse().unwrap()), ended, "{text} on {today}");
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use super::listing::inventory_of_words;
 use super::{Context, Inventory, Package, PackageManager, Pin, names};
-use crate::action::Action;
-use crate::command::Command;
+use crate::model::action::Action;
+use crate::model::command::Command;
 
 pub struct Apk;
 
@@ -45,20 +45,21 @@ impl PackageManager for Apk {
     }
 
     fn install(&self, _context: &Context, packages: &[Package]) -> Vec<Action> {
-        let mut actions = vec![apk("add").args(packages.iter().map(|package| package.spelled("="))).delicate().into()];
+        let mut actions =
+            vec![apk("add").args(packages.iter().map(|package| package.spelled("="))).uninterruptible().into()];
         // Named again without their versions, they are free to be upgraded.
         if packages.iter().any(|package| package.version.is_some()) {
-            actions.push(apk("add").args(names(packages)).delicate().into());
+            actions.push(apk("add").args(names(packages)).uninterruptible().into());
         }
         actions
     }
 
     fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
-        vec![apk("upgrade").delicate().into()]
+        vec![apk("upgrade").uninterruptible().into()]
     }
 
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
-        vec![apk("del").args(purge.then_some("--purge")).args(packages).delicate().into()]
+        vec![apk("del").args(purge.then_some("--purge")).args(packages).uninterruptible().into()]
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::listing::version_fields;
 use super::{Context, Inventory, Package, PackageManager, rpm};
-use crate::action::Action;
-use crate::command::Command;
+use crate::model::action::Action;
+use crate::model::command::Command;
 
 pub struct AptRpm;
 
@@ -38,15 +38,15 @@ impl PackageManager for AptRpm {
     }
 
     fn install(&self, _context: &Context, packages: &[Package]) -> Vec<Action> {
-        vec![apt_get("install").args(packages.iter().map(|package| package.spelled("="))).delicate().into()]
+        vec![apt_get("install").args(packages.iter().map(|package| package.spelled("="))).uninterruptible().into()]
     }
 
     fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
-        vec![apt_get("dist-upgrade").delicate().into()]
+        vec![apt_get("dist-upgrade").uninterruptible().into()]
     }
 
     fn remove(&self, _context: &Context, packages: &[String], _purge: bool) -> Vec<Action> {
-        vec![apt_get("remove").args(packages).delicate().into()]
+        vec![apt_get("remove").args(packages).uninterruptible().into()]
     }
 
     fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::listing::{inventory_of_words, versions_of_words};
 use super::{Context, Inventory, Package, PackageManager, Pin};
-use crate::action::Action;
-use crate::command::Command;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
 
 const MASKS: &str = "/etc/portage/package.mask";
 
@@ -37,7 +38,7 @@ impl PackageManager for Emerge {
             true => format!(">={name}-{}\n", wanted.major() + 1),
             false => format!(">{name}-{}\n", pin.version),
         };
-        vec![Action::write(format!("{MASKS}/salt"), later, 0o644)]
+        vec![Action::write(format!("{MASKS}/salt"), later, Access::Everyone)]
     }
 
     fn refresh(&self, _context: &Context) -> Vec<Action> {
@@ -66,7 +67,7 @@ impl PackageManager for Emerge {
     }
 
     fn remove(&self, _context: &Context, packages: &[String], _purge: bool) -> Vec<Action> {
-        vec![emerge().env("CLEAN_DELAY", "0").arg("--unmerge").args(packages).delicate().into()]
+        vec![emerge().env("CLEAN_DELAY", "0").arg("--unmerge").args(packages).uninterruptible().into()]
     }
 }
 

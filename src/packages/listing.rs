@@ -1,7 +1,6 @@
 //! Reads the forms of listing that several package managers print.
 
 use super::{Installed, Inventory};
-use crate::gather::Gather;
 
 /// Splits a word such as `salt-minion-3007.1-r0` at the last dash that a version follows.
 pub fn name_and_version(word: &str) -> Option<(&str, &str)> {
@@ -11,7 +10,7 @@ pub fn name_and_version(word: &str) -> Option<(&str, &str)> {
 
 /// Reads one such word a line.
 pub fn inventory_of_words(output: &str) -> Inventory {
-    output.lines().filter_map(name_and_version).map(|(name, version)| (name.into(), Installed::at(version))).gather()
+    output.lines().filter_map(name_and_version).map(|(name, version)| (name.into(), Installed::at(version))).collect()
 }
 
 /// Reads the versions out of one such word a line.
@@ -28,8 +27,8 @@ pub fn version_fields(output: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::version::Version;
     use crate::packages::named;
-    use crate::version::Version;
 
     #[test]
     fn each_package_managers_inventory_is_read() {

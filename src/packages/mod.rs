@@ -16,12 +16,16 @@ mod zypper;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::{Disk, System};
-use crate::network::{Login, Network};
-use crate::openpgp::Encoding;
-use crate::version::{Version, Wanted};
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::platform::Platform;
+use crate::model::repository::Repository;
+use crate::os::Disk;
+
+use crate::base::network::Network;
+use crate::base::openpgp::Encoding;
+use crate::model::version::Version;
+use crate::model::version::Wanted;
 
 const ALL: &[&dyn PackageManager] = &[
     &apk::Apk,
@@ -83,19 +87,12 @@ impl Package {
     }
 }
 
-/// The vendor's repository, or a mirror of it.
-#[derive(Clone)]
-pub struct Repository {
-    /// Such as `https://mirror/artifactory`, with no login in it.
-    pub base: String,
-    pub host: String,
-    /// From `-R`. It may go only into a file that root alone can read.
-    pub login: Option<Login>,
-}
-
 /// What every call of a package manager may depend on.
+#[derive(Clone)]
 pub struct Context<'a> {
-    pub system: &'a System,
+    pub platform: &'a Platform,
+    /// Has a running init system notice the services that packages define.
+    pub reload_init: Vec<Action>,
     pub disk: &'a Disk,
     pub installed: &'a Inventory,
     /// Proxy variables are set for every command already; `insecure` and `ca_file` are for `repository` alone.
@@ -125,7 +122,7 @@ impl Context<'_> {
 }
 
 /// How a package manager is told about the vendor's repository.
-pub struct Source {
+pub struct RepositoryDefinition {
     pub key: PathBuf,
     pub key_encoding: Encoding,
     /// Writes that define the repository. Those already in place are dropped from the plan.
@@ -153,6 +150,11 @@ pub trait PackageManager: Sync {
         self.name()
     }
 
+    /// Whether Salt's packages enable their services as they are installed. Only a forecast needs to know.
+    fn enables_services(&self) -> bool {
+        false
+    }
+
     /// Lists every installed package, quickly and with no network.
     fn inventory(&self) -> Command;
     fn parse_inventory(&self, output: &str) -> Inventory;
@@ -168,7 +170,7 @@ pub trait PackageManager: Sync {
     }
 
     /// `None` where the vendor has no repository.
-    fn source(&self, _context: &Context) -> Option<Source> {
+    fn define_repository(&self, _context: &Context) -> Option<RepositoryDefinition> {
         None
     }
 
@@ -192,7 +194,7 @@ pub trait PackageManager: Sync {
         false
     }
 
-    /// Undoes whatever `source` and `pin` did by other means than tracked actions.
+    /// Undoes whatever `define_repository` and `pin` did by other means than tracked actions.
     fn forget(&self, _context: &Context) -> Vec<Action> {
         Vec::new()
     }
@@ -211,17 +213,17 @@ pub trait PackageManager: Sync {
         Vec::new()
     }
 
-    /// Keeps package scripts from starting, stopping or restarting Salt's daemons, until `release`.
-    fn hold(&self, _context: &Context) -> Vec<Action> {
+    /// Keeps package scripts from starting, stopping or restarting Salt's daemons, until `allow_starts`.
+    fn forbid_starts(&self, _context: &Context) -> Vec<Action> {
         Vec::new()
     }
 
-    /// Runs after a failure too. `context.disk` is as `hold` leaves it; empty if nothing is held.
-    fn release(&self, _context: &Context) -> Vec<Action> {
+    /// Runs after a failure too. `context.disk` is as `forbid_starts` leaves it. Empty if nothing is forbidden.
+    fn allow_starts(&self, _context: &Context) -> Vec<Action> {
         Vec::new()
     }
 
-    /// Finishes what a crash left undone. Comes after `hold`, and before any other change.
+    /// Finishes what a crash left undone. Comes after `forbid_starts`, and before any other change.
     fn repair(&self, _context: &Context) -> Vec<Action> {
         Vec::new()
     }

@@ -2,9 +2,8 @@
 
 use super::listing::version_fields;
 use super::{Context, Installed, Inventory, Package, PackageManager};
-use crate::action::Action;
-use crate::command::Command;
-use crate::gather::Gather;
+use crate::model::action::Action;
+use crate::model::command::Command;
 
 /// pacman's lock is a plain file, which outlives a pacman that was killed.
 const DROP_STALE_LOCK: &str = "grep -qsx pacman /proc/[0-9]*/comm || rm -f /var/lib/pacman/db.lck";
@@ -17,12 +16,13 @@ impl PackageManager for Pacman {
     }
 
     fn inventory(&self) -> Command {
-        Command::new("pacman").arg("--query")
+        // It also exits with 1 when no package is installed.
+        Command::new("pacman").arg("--query").also_fine(&[1]).failed_when(["error: ".into()])
     }
 
     fn parse_inventory(&self, output: &str) -> Inventory {
         let packages = output.lines().filter_map(|line| line.split_once(' '));
-        packages.map(|(name, version)| (name.into(), Installed::at(version))).gather()
+        packages.map(|(name, version)| (name.into(), Installed::at(version))).collect()
     }
 
     fn refresh(&self, context: &Context) -> Vec<Action> {
@@ -43,17 +43,17 @@ impl PackageManager for Pacman {
             pacman("--sync")
                 .arg("--needed")
                 .args(packages.iter().map(|package| package.spelled("=")))
-                .delicate()
+                .uninterruptible()
                 .into(),
         ]
     }
 
     fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
-        vec![pacman("--sync").arg("--sysupgrade").delicate().into()]
+        vec![pacman("--sync").arg("--sysupgrade").uninterruptible().into()]
     }
 
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
-        vec![pacman("--remove").args(purge.then_some("--nosave")).args(packages).delicate().into()]
+        vec![pacman("--remove").args(purge.then_some("--nosave")).args(packages).uninterruptible().into()]
     }
 
     fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {

@@ -1,8 +1,8 @@
 //! FreeBSD's pkg. A package goes by its name or by its origin, and a repository holds one version of it.
 
 use super::{Context, Installed, Inventory, Package, PackageManager, Pin, names};
-use crate::action::Action;
-use crate::command::Command;
+use crate::model::action::Action;
+use crate::model::command::Command;
 
 pub struct Pkg;
 
@@ -12,7 +12,8 @@ impl PackageManager for Pkg {
     }
 
     fn inventory(&self) -> Command {
-        Command::new("pkg").args(["query", "%n %o %v %k"])
+        // On a fresh host pkg has yet to install itself, and there are no packages.
+        Command::script("[ ! -x /usr/local/sbin/pkg ] || exec pkg query '%n %o %v %k'")
     }
 
     fn parse_inventory(&self, output: &str) -> Inventory {
@@ -48,7 +49,7 @@ impl PackageManager for Pkg {
     }
 
     fn install(&self, _context: &Context, packages: &[Package]) -> Vec<Action> {
-        vec![pkg("install").arg("--no-repo-update").args(names(packages)).delicate().into()]
+        vec![pkg("install").arg("--no-repo-update").args(names(packages)).uninterruptible().into()]
     }
 
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
@@ -56,11 +57,11 @@ impl PackageManager for Pkg {
     }
 
     fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
-        vec![pkg("upgrade").arg("--no-repo-update").delicate().into()]
+        vec![pkg("upgrade").arg("--no-repo-update").uninterruptible().into()]
     }
 
     fn remove(&self, context: &Context, packages: &[String], _purge: bool) -> Vec<Action> {
-        let delete = pkg("delete").args(packages).delicate().into();
+        let delete = pkg("delete").args(packages).uninterruptible().into();
         unlock(context, packages.iter().map(String::as_str)).chain([delete]).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use super::listing::{inventory_of_words, versions_of_words};
 use super::{Context, Inventory, Package, PackageManager};
-use crate::action::Action;
-use crate::command::Command;
+use crate::model::action::Action;
+use crate::model::command::Command;
 
 pub struct PkgAdd;
 
@@ -48,5 +48,5 @@ impl PackageManager for PkgAdd {
 }
 
 fn unattended(program: &str) -> Command {
-    Command::new(program).args(["-I", "-x"]).delicate()
+    Command::new(program).args(["-I", "-x"]).uninterruptible()
 }

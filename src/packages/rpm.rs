@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Context, Installed, Inventory, Repository, Source};
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::Disk;
-use crate::openpgp::Encoding;
+use super::{Context, Installed, Inventory, RepositoryDefinition};
+use crate::base::openpgp::Encoding;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::repository::Repository;
+use crate::os::Disk;
 
 pub const KEY: &str = "/etc/pki/rpm-gpg/RPM-GPG-KEY-salt";
 
@@ -14,7 +16,10 @@ pub const KEY: &str = "/etc/pki/rpm-gpg/RPM-GPG-KEY-salt";
 const SECTION: &str = "[salt]\n";
 
 pub fn inventory() -> Command {
-    Command::new("rpm").args(["-qa", "--queryformat", r"%{NAME} %{VERSION}-%{RELEASE}\n"])
+    // With a database that it cannot open, rpm can complain and still exit with 0.
+    Command::new("rpm")
+        .args(["-qa", "--queryformat", r"%{NAME} %{VERSION}-%{RELEASE}\n"])
+        .failed_when(["error: ".into()])
 }
 
 pub fn parse_inventory(output: &str) -> Inventory {
@@ -33,15 +38,15 @@ pub fn parse_inventory(output: &str) -> Inventory {
 pub fn repair(context: &Context) -> Vec<Action> {
     let twice = context.installed.iter().filter(|(_, package)| !package.complete);
     let drop = || Command::new("rpm").args(["--erase", "--justdb", "--nodeps", "--noscripts", "--allmatches"]);
-    twice.map(|(name, _)| drop().arg(name).delicate().into()).collect()
+    twice.map(|(name, _)| drop().arg(name).uninterruptible().into()).collect()
 }
 
 pub fn is_unedited(file: &Path) -> Command {
     Command::script(r#"rpm -qf "$1" && ! rpm -Vf --nodeps --noscripts "$1" | grep -q "^..5.* $1\$""#).arg(file)
 }
 
-pub fn source(files: Vec<Action>) -> Source {
-    Source { key: KEY.into(), key_encoding: Encoding::Armored, files, activate: vec![import_key()] }
+pub fn definition(files: Vec<Action>) -> RepositoryDefinition {
+    RepositoryDefinition { key: KEY.into(), key_encoding: Encoding::Armored, files, activate: vec![import_key()] }
 }
 
 pub fn import_key() -> Action {
@@ -106,7 +111,7 @@ pub fn retire_others(disk: &Disk, ours: &str) -> Vec<Action> {
         .filter(|(path, _, had_salt)| *had_salt && path != ours)
         .map(|(path, rest, _)| match sections(&rest).len() {
             1 => Action::SetAside(path),
-            _ => Action::write(&path, rest, disk.access(&path).map_or(0o644, |access| access.mode)),
+            _ => Action::write(&path, rest, Access::AsBefore),
         })
         .collect()
 }
@@ -117,14 +122,14 @@ pub fn holding_daemons(context: &Context, actions: Vec<Action>) -> Vec<Action> {
         Action::Run(command) => command.env("SYSTEMD_OFFLINE", "1").into(),
         other => other,
     };
-    let reload = context.system.booted.then(|| context.system.init.reload());
-    actions.into_iter().map(offline).chain(reload.into_iter().flatten()).collect()
+
+    actions.into_iter().map(offline).chain(context.reload_init.clone()).collect()
 }
 
 /// rpm renames an edited configuration file as it removes its package.
 pub fn keep_configuration(context: &Context) -> Action {
     let script = r#"for saved in "$1"/*.rpmsave; do [ ! -f "$saved" ] || [ -e "${saved%.*}" ] || mv "$saved" "${saved%.*}"; done"#;
-    Command::script(script).arg(&context.system.distro.config_dir).into()
+    Command::script(script).arg(&context.platform.distro.config_dir).into()
 }
 
 pub fn unneeded(added: &[String]) -> Vec<Action> {

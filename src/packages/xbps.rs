@@ -2,9 +2,8 @@
 
 use super::listing::{name_and_version, versions_of_words};
 use super::{Context, Installed, Inventory, Package, PackageManager, Pin, names};
-use crate::action::Action;
-use crate::command::Command;
-use crate::gather::Gather;
+use crate::model::action::Action;
+use crate::model::command::Command;
 
 const BUSY: &[&str] = &["lock the pkgdb", "lock pkgdb", "lock package database"];
 
@@ -30,7 +29,7 @@ impl PackageManager for Xbps {
             let held = state == "held";
             Some((name.into(), Installed { version: version.into(), complete: held || state == "ii", held }))
         };
-        output.lines().filter_map(package).gather()
+        output.lines().filter_map(package).collect()
     }
 
     fn pins_once_installed(&self) -> bool {
@@ -61,7 +60,7 @@ impl PackageManager for Xbps {
 
     fn install(&self, _context: &Context, packages: &[Package]) -> Vec<Action> {
         let install = xbps("install").args(packages.iter().map(|package| package.spelled("-")));
-        vec![update_itself(), install.delicate().into()]
+        vec![update_itself(), install.uninterruptible().into()]
     }
 
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
@@ -70,11 +69,11 @@ impl PackageManager for Xbps {
     }
 
     fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
-        vec![update_itself(), xbps("install").arg("--update").delicate().into()]
+        vec![update_itself(), xbps("install").arg("--update").uninterruptible().into()]
     }
 
     fn remove(&self, _context: &Context, packages: &[String], _purge: bool) -> Vec<Action> {
-        vec![xbps("remove").args(packages).delicate().into()]
+        vec![xbps("remove").args(packages).uninterruptible().into()]
     }
 }
 
@@ -85,7 +84,7 @@ fn xbps(tool: &str) -> Command {
 
 /// xbps refuses all other work while there is a newer xbps.
 fn update_itself() -> Action {
-    xbps("install").args(["--update", "xbps"]).delicate().into()
+    xbps("install").args(["--update", "xbps"]).uninterruptible().into()
 }
 
 fn set_mode(mode: &str, name: &str) -> Action {

@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 
-use super::Job;
-use crate::config::Settings;
-use crate::daemon::Daemon;
-use crate::host::Disk;
-use crate::problem::refusal;
-use crate::receipt::Form;
-use crate::text::listing;
+use super::Situation;
+use crate::base::problem::refusal;
+use crate::base::text::listing;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::Form;
+use crate::os::Disk;
+use crate::salt::Settings;
 
 /// `disk` is as the configuration leaves it.
-pub fn on(job: &Job, disk: &Disk, form: Option<Form>) -> Result<Vec<String>> {
-    let Job { request, host, .. } = job;
-    let settings = |daemon| Settings::load(disk, &host.layout.config, daemon);
+pub fn on(situation: &Situation, disk: &Disk, form: Option<Form>) -> Result<Vec<String>> {
+    let Situation { request, host, .. } = situation;
+    let settings = |daemon| host.settings_on(disk, daemon);
     let mut warnings = Vec::from_iter(host.system.end_of_life.clone());
     if request.wants(Daemon::Minion) {
         let minion = settings(Daemon::Minion);
@@ -21,7 +21,9 @@ pub fn on(job: &Job, disk: &Disk, form: Option<Form>) -> Result<Vec<String>> {
             return Err(masterless_cannot_wait());
         }
         warnings.extend(
-            [on_id(job, &minion), on_masters(job, &minion), on_cached_key(job, disk, &minion)].into_iter().flatten(),
+            [on_id(situation, &minion), on_masters(situation, &minion), on_cached_key(situation, disk, &minion)]
+                .into_iter()
+                .flatten(),
         );
         if minion.text("file_client").as_deref() == Some("local") && !minion.is_masterless() {
             let masters = listing(minion.masters());
@@ -51,15 +53,15 @@ pub fn masterless_cannot_wait() -> anyhow::Error {
     refusal("--wait needs a master, and this minion is masterless (master_type: disable)", "leave --wait out")
 }
 
-fn on_id(job: &Job, minion: &Settings) -> Option<String> {
-    let (given, winner) = (job.request.id.as_ref()?, minion.id()?);
+fn on_id(situation: &Situation, minion: &Settings) -> Option<String> {
+    let (given, winner) = (situation.request.id.as_ref()?, minion.id()?);
     let file = minion.setters("id").last()?.display();
     (*given != winner).then(|| format!("the id is {winner}, not {given}: `id` in {file} wins over -i"))
 }
 
-fn on_masters(job: &Job, minion: &Settings) -> Option<String> {
-    let request = job.request;
-    let in_main = minion.texts_in(&job.host.layout.config.join("minion"), "master");
+fn on_masters(situation: &Situation, minion: &Settings) -> Option<String> {
+    let request = situation.request;
+    let in_main = minion.texts_in(&situation.host.layout.config.join("minion"), "master");
     let main_was_given =
         request.minion_config.is_some() || request.config_inputs.is_some() || !request.masters.is_empty();
     let in_force = minion.masters();
@@ -72,10 +74,10 @@ fn on_masters(job: &Job, minion: &Settings) -> Option<String> {
     Some(format!("the master is {}, not {}: `master` in {file} wins", listing(in_force), listing(loser)))
 }
 
-fn on_cached_key(job: &Job, disk: &Disk, minion: &Settings) -> Option<String> {
-    let (before, after) = (job.host.settings(Daemon::Minion).masters(), minion.masters());
+fn on_cached_key(situation: &Situation, disk: &Disk, minion: &Settings) -> Option<String> {
+    let (before, after) = (situation.host.settings(Daemon::Minion).masters(), minion.masters());
     let moves = after.iter().any(|master| !before.contains(master));
-    (moves && job.request.master_finger.is_none() && disk.exists(minion.pki().join("minion_master.pub"))).then(|| {
+    (moves && situation.request.master_finger.is_none() && disk.exists(minion.pki().join("minion_master.pub"))).then(|| {
         format!(
             "the key of the old master, {}, is cached, and the minion will not trust {} unless it has the same key; \
              if it has not, run again with --master-finger and its fingerprint, from `salt-key -F master`",

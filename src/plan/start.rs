@@ -1,25 +1,28 @@
 //! Defines, enables and starts the daemons: each once, and only when it is down or something that it reads changed.
 
-use super::{Finish, Job};
-use crate::action::Action;
-use crate::command::Command;
-use crate::daemon::Daemon;
-use crate::link;
-use crate::problem::Problem;
-use crate::receipt::{Fact, Form};
-use crate::services::Service;
-use crate::text::listing;
+use anyhow::Result;
+
+use super::{Finish, Situation, quickstart};
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::daemon::Daemon;
+
+use crate::base::problem::Problem;
+use crate::base::text::listing;
+use crate::model::receipt::Fact;
+use crate::model::receipt::Form;
+use crate::model::service::Service;
 
 /// Waits, an hour at most, for the job `$1` to return, and then runs the rest of its arguments.
 const AFTER_JOB: &str = r#"job=$1; shift; n=0
 while kill -0 "$job" 2>/dev/null && [ $((n += 1)) -lt 3600 ]; do sleep 1; done
 sleep 2; exec "$@""#;
 
-pub fn plan(job: &Job, finish: &mut Finish) {
-    let Job { request, host, .. } = job;
-    let wanted = wanted_daemons(job, finish);
-    let redefined = define(job, finish);
-    enable(job, &wanted, finish);
+pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
+    let Situation { request, host, .. } = situation;
+    let wanted = wanted_daemons(situation, finish);
+    let redefined = define(situation, finish);
+    enable(situation, &wanted, finish);
 
     let is_owed = |daemon: &Daemon| {
         let owed = host.receipt.owed_restarts.get(daemon);
@@ -37,20 +40,21 @@ pub fn plan(job: &Job, finish: &mut Finish) {
     let mut due: Vec<Daemon> = up.iter().copied().filter(|daemon| !is_running(daemon) || is_owed(daemon)).collect();
 
     if request.no_start || !host.system.booted {
-        finish.warnings.extend(why_nothing_starts(job, &due));
+        finish.warnings.extend(why_nothing_starts(situation, &due));
         due.retain(is_running);
     } else {
-        start(job, &mut due, finish);
+        start(situation, &mut due, finish)?;
         finish.running = up;
     }
-    let settled = Daemon::ALL.into_iter().filter(|daemon| !due.contains(daemon)).map(Fact::NothingOwed);
+    let paid = Daemon::ALL.into_iter().filter(|daemon| !due.contains(daemon)).map(Fact::NothingOwed);
     let counted = host.receipt.packages_before.as_ref().map(|_| Fact::PackagesAdded(host.uncounted_packages()));
-    finish.start.add_bookkeeping(job.pending(settled.chain(counted).map(Action::Note)));
+    finish.start.note(situation.new_facts(paid.chain(counted)));
+    Ok(())
 }
 
 /// The daemons asked for that can run. Says why, for each that cannot.
-fn wanted_daemons(job: &Job, finish: &mut Finish) -> Vec<Daemon> {
-    let Job { request, host, .. } = job;
+fn wanted_daemons(situation: &Situation, finish: &mut Finish) -> Vec<Daemon> {
+    let Situation { request, host, .. } = situation;
     let has_api = ["rest_cherrypy", "rest_tornado", "rest_wsgi"]
         .iter()
         .any(|key| host.settings(Daemon::Api).setters(key).count() > 0);
@@ -90,22 +94,22 @@ fn wanted_daemons(job: &Job, finish: &mut Finish) -> Vec<Daemon> {
 }
 
 /// Returns the daemons whose definition changes.
-fn define(job: &Job, finish: &mut Finish) -> Vec<Daemon> {
-    let (host, init) = (job.host, job.host.system.init);
+fn define(situation: &Situation, finish: &mut Finish) -> Vec<Daemon> {
+    let (host, init) = (situation.host, situation.host.system.init);
     let packaged = host.salt.as_ref().is_some_and(|salt| salt.form == Form::Packages);
     let mut redefined = Vec::new();
-    for daemon in job.request.needed_daemons().into_iter().filter(|daemon| host.has(*daemon)) {
+    for daemon in situation.request.needed_daemons().into_iter().filter(|daemon| host.has(*daemon)) {
         let (service, state) = (host.service(daemon), host.state(daemon));
-        let package_defines = packaged && (state.defined || host.expected || daemon == Daemon::Proxy);
+        let package_defines = packaged && (state.defined || daemon == Daemon::Proxy);
         if package_defines || state.masked || (daemon == Daemon::Proxy && !init.runs_proxies()) {
             continue;
         }
-        let writes = job.pending(init.define(&service));
+        let writes = situation.pending(init.define(&service));
         if !writes.is_empty() {
             let reload = if host.system.booted { init.reload() } else { Vec::new() };
             finish.start.add(
                 format!("define the service {}", service.name),
-                [vec![job.note_restarts(&[daemon])], writes, reload].concat(),
+                [vec![situation.note_restarts(&[daemon])], writes, reload].concat(),
             );
             redefined.push(daemon);
         }
@@ -113,8 +117,8 @@ fn define(job: &Job, finish: &mut Finish) -> Vec<Daemon> {
     redefined
 }
 
-fn enable(job: &Job, wanted: &[Daemon], finish: &mut Finish) {
-    let Job { request, host, .. } = job;
+fn enable(situation: &Situation, wanted: &[Daemon], finish: &mut Finish) {
+    let Situation { request, host, .. } = situation;
     let new_packages = host.uncounted_packages();
     for daemon in Daemon::ALL {
         let (service, state) = (host.service(daemon), host.state(daemon));
@@ -123,9 +127,7 @@ fn enable(job: &Job, wanted: &[Daemon], finish: &mut Finish) {
             host.salt.as_ref().and_then(|salt| salt.names).map(|names| names.of(daemon.name())).unwrap_or_default();
         let came_along = names.iter().any(|name| new_packages.contains(name) && !request.packages.contains(name));
         let (verb, actions) = match wanted.contains(&daemon) {
-            true if request.no_enable && (state.enabled || host.expected) => {
-                ("disable", host.system.init.disable(&service))
-            }
+            true if request.no_enable && state.enabled => ("disable", host.system.init.disable(&service)),
             true if !request.no_enable && !state.enabled => ("enable", host.system.init.enable(&service)),
             false if came_along && state.enabled && !state.running => ("disable", host.system.init.disable(&service)),
             _ => continue,
@@ -139,14 +141,14 @@ fn enable(job: &Job, wanted: &[Daemon], finish: &mut Finish) {
     }
 }
 
-fn why_nothing_starts(job: &Job, due: &[Daemon]) -> Vec<String> {
-    let reason = match job.request {
+fn why_nothing_starts(situation: &Situation, due: &[Daemon]) -> Vec<String> {
+    let reason = match situation.request {
         request if request.no_enable => "--no-enable was given; a later run, with -C too, enables and starts",
         request if request.no_start => "-X was given",
         _ => "no init system is running here",
     };
     let (running, stopped): (Vec<Daemon>, Vec<Daemon>) =
-        due.iter().partition(|daemon| job.host.state(**daemon).running);
+        due.iter().partition(|daemon| situation.host.state(**daemon).running);
     [(stopped, "nothing was started", ""), (running, "nothing was restarted", ", so the changes are not yet in force")]
         .into_iter()
         .filter(|(daemons, ..)| !daemons.is_empty())
@@ -157,11 +159,12 @@ fn why_nothing_starts(job: &Job, due: &[Daemon]) -> Vec<String> {
 }
 
 /// Leaves in `due` the daemons that are still owed a restart afterwards.
-fn start(job: &Job, due: &mut Vec<Daemon>, finish: &mut Finish) {
-    let (host, init) = (job.host, job.host.system.init);
+fn start(situation: &Situation, due: &mut Vec<Daemon>, finish: &mut Finish) -> Result<()> {
+    let (host, init) = (situation.host, situation.host.system.init);
     let mut order = std::mem::take(due);
-    let must_accept = job.request.quickstart && !link::is_accepted_here(&host.disk, &host.layout);
-    let accept = |finish: &mut Finish| finish.start.add("accept this host's own minion", [Action::AcceptOwnKey]);
+    let acceptance = quickstart::accept_own_key(situation)?;
+    let must_accept = !acceptance.is_empty();
+    let accept = |finish: &mut Finish| finish.start.add("accept this host's own minion", acceptance.clone());
     if must_accept && order.contains(&Daemon::Minion) {
         // With its key accepted before the master is up, the minion need not wait out a refusal.
         order.retain(|daemon| *daemon != Daemon::Minion);
@@ -179,7 +182,7 @@ fn start(job: &Job, due: &mut Vec<Daemon>, finish: &mut Finish) {
 
     for daemon in order {
         let service = host.service(daemon);
-        if daemon == Daemon::Minion && put_off_restart(job, &service, finish) {
+        if daemon == Daemon::Minion && put_off_restart(situation, &service, finish) {
             due.push(daemon);
             continue;
         }
@@ -200,12 +203,13 @@ fn start(job: &Job, due: &mut Vec<Daemon>, finish: &mut Finish) {
             accept(finish);
         }
     }
+    Ok(())
 }
 
 /// A job that runs us would die with the minion, and its result with it.
-fn put_off_restart(job: &Job, minion: &Service, finish: &mut Finish) -> bool {
-    let (host, init) = (job.host, job.host.system.init);
-    let Some(((salt_job, process), restart)) = host.job.zip(host.minion_process).zip(init.restart(minion)) else {
+fn put_off_restart(situation: &Situation, minion: &Service, finish: &mut Finish) -> bool {
+    let (host, init) = (situation.host, situation.host.system.init);
+    let Some(((salt_job, process), restart)) = host.salt_job.zip(host.minion_process).zip(init.restart(minion)) else {
         return false;
     };
     let later = Command::script(AFTER_JOB).arg(salt_job.to_string()).args(restart.argv);

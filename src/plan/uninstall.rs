@@ -3,21 +3,35 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::Job;
-use super::step::{self, Remove, Step, Steps, Stop};
-use crate::action::Action;
-use crate::command::Command;
-use crate::daemon::Daemon;
-use crate::gather::Gather;
+use anyhow::Result;
+
+use super::Situation;
+use super::order::Performer;
+use crate::base::text::listing;
 use crate::host::Host;
-use crate::layout::OWN_PATH;
-use crate::receipt::Fact;
-use crate::sources::DATA_FOLDERS;
-use crate::text::listing;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::daemon::Daemon;
+use crate::model::layout::OWN_PATH;
+use crate::model::receipt::Fact;
+use crate::model::request::Request;
+use crate::model::step::{self, Remove, Step, Steps, Stop};
+use crate::plan::sources::DATA_FOLDERS;
+
+/// The order of an uninstall, for a real run and a forecast alike.
+pub fn run(purge: bool, performer: &mut dyn Performer) -> Result<()> {
+    let (request, scratch) = (Request::default(), performer.host().layout.scratch());
+    let first = remove_salt(&Situation::new(&request, performer.host(), &scratch), purge);
+    let unneeded = performer.perform(&first)?;
+    performer.look_again(None)?;
+    let rest = remove_the_rest(&Situation::new(&request, performer.host(), &scratch), purge, unneeded.as_deref());
+    performer.perform(&rest).map(drop)
+}
 
 /// Stops and removes Salt. If it took packages, the last step's output names those that nothing needs any more.
-pub fn remove_salt(job: &Job, purge: bool) -> Vec<Step> {
-    let host = job.host;
+fn remove_salt(situation: &Situation, purge: bool) -> Vec<Step> {
+    let host = situation.host;
     let (salts, others) = added_packages(host);
     let mut stop = Steps::<Stop>::default();
     for daemon in Daemon::ALL.into_iter().rev().filter(|daemon| is_ours(host, *daemon, &salts)) {
@@ -28,22 +42,25 @@ pub fn remove_salt(job: &Job, purge: bool) -> Vec<Step> {
             if state.enabled { init.disable(&service) } else { Vec::new() },
         );
         // A package's script that we replaced must be back before the package goes, or it would outlive it.
-        stop.add_bookkeeping(init.define(&service).into_iter().filter_map(|action| match action {
-            Action::Write(file) if !salts.is_empty() => {
-                host.receipt.originals.get(&file.path)?.is_some().then_some(Action::Restore(file.path))
-            }
-            _ => None,
-        }));
+        stop.add(
+            format!("put back the package's own script for {}", service.name),
+            init.define(&service).into_iter().filter_map(|action| match action {
+                Action::Write(file) if !salts.is_empty() => {
+                    host.receipt.originals.get(&file.path)?.is_some().then_some(Action::Restore(file.path))
+                }
+                _ => None,
+            }),
+        );
     }
 
     let mut remove = Steps::<Remove>::default();
     if let Some(manager) = host.system.manager {
-        let context = job.packaging();
+        let context = situation.packaging();
         let present: Vec<String> = salts.into_iter().filter(|name| host.packages.contains_key(name)).collect();
         let mut actions = Vec::new();
         if !present.is_empty() {
             actions = [
-                manager.hold(&context),
+                manager.forbid_starts(&context),
                 manager.repair(&context),
                 manager.forget(&context),
                 manager.remove(&context, &present, purge),
@@ -51,9 +68,8 @@ pub fn remove_salt(job: &Job, purge: bool) -> Vec<Step> {
             .concat();
         }
         let held = host.after(&actions);
-        actions.extend(manager.release(&job.on(&held).packaging()));
-        let counted = Action::Note(Fact::PackagesAdded(host.uncounted_packages()));
-        remove.add_bookkeeping(job.pending([counted]));
+        actions.extend(manager.allow_starts(&situation.on(&held).packaging()));
+        remove.note(situation.new_facts([Fact::PackagesAdded(host.uncounted_packages())]));
         remove.add(
             if present.is_empty() {
                 "let packages start services again".into()
@@ -75,8 +91,8 @@ pub fn remove_salt(job: &Job, purge: bool) -> Vec<Step> {
 }
 
 /// `output` is that of `remove_salt`'s last step; `None` assumes that no added package is needed.
-pub fn remove_the_rest(job: &Job, purge: bool, output: Option<&str>) -> Vec<Step> {
-    let (host, receipt, layout) = (job.host, &job.host.receipt, &job.host.layout);
+fn remove_the_rest(situation: &Situation, purge: bool, output: Option<&str>) -> Vec<Step> {
+    let (host, receipt, layout) = (situation.host, &situation.host.receipt, &situation.host.layout);
     let mut steps = Steps::<Remove>::default();
     if let Some(manager) = host.system.manager {
         let mut unneeded = added_packages(host).1;
@@ -84,7 +100,10 @@ pub fn remove_the_rest(job: &Job, purge: bool, output: Option<&str>) -> Vec<Step
             unneeded.retain(|name| named.contains(name));
         }
         if !unneeded.is_empty() {
-            steps.add(format!("remove {}", listing(&unneeded)), manager.remove(&job.packaging(), &unneeded, purge));
+            steps.add(
+                format!("remove {}", listing(&unneeded)),
+                manager.remove(&situation.packaging(), &unneeded, purge),
+            );
         }
     }
 
@@ -94,13 +113,13 @@ pub fn remove_the_rest(job: &Job, purge: bool, output: Option<&str>) -> Vec<Step
         steps.add("put back /opt", [Command::new("mkdir").args(["-m", "755", "/opt"])]);
     }
 
-    let edited = edited_sources(job);
+    let edited = edited_sources(situation);
     for path in paths_to_restore(host, purge).into_iter().filter(|path| !edited.contains(path)) {
         let verb = if receipt.originals[path].is_some() { "put back" } else { "remove" };
         steps.add(format!("{verb} {}", path.display()), [Action::Restore(path.clone())]);
     }
     if host.system.booted && step::actions(&steps).any(|action| matches!(action, Action::Restore(_))) {
-        steps.add_bookkeeping(host.system.init.reload());
+        steps.add("have the init system read its services again", host.system.init.reload());
     }
     if purge && receipt.user_added {
         let commands = host.system.distro.remove_user.iter().map(|words| Command::new(&words[0]).args(&words[1..]));
@@ -115,18 +134,23 @@ pub fn remove_the_rest(job: &Job, purge: bool, output: Option<&str>) -> Vec<Step
             empty_folders.clone().chain([Action::Remove(layout.state())]).chain(own_traces(host)).chain(empty_folders);
         steps.add(format!("remove {}", layout.state().display()), actions);
     } else {
-        steps.add_bookkeeping(job.pending(empty_folders.chain([Action::Note(Fact::SaltRemoved)])));
+        // A folder that holds the configuration stays, and must not make every later uninstall a step.
+        if !receipt.knows(&Fact::SaltRemoved) || !steps.is_empty() {
+            steps.add("remove the folders that we made, where they are empty", situation.pending(empty_folders));
+        }
+        steps.note(situation.new_facts([Fact::SaltRemoved]));
     }
     steps.to_vec()
 }
 
 /// Files of the host's own sources that we took Salt's entries out of, and that someone has edited since.
-pub fn edited_sources(job: &Job) -> Vec<PathBuf> {
-    let (host, Some(manager)) = (job.host, job.host.system.manager) else { return Vec::new() };
+pub fn edited_sources(situation: &Situation) -> Vec<PathBuf> {
+    let (host, Some(manager)) = (situation.host, situation.host.system.manager) else { return Vec::new() };
     let originals = host.receipt.originals.iter().filter(|(path, _)| host.disk.exists(path));
-    let put_back: Vec<Action> =
-        originals.filter_map(|(path, copy)| Some(Action::put(path, host.disk.read(copy.as_ref()?)?, 0))).collect();
-    let as_we_left_them = manager.retire_other_sources(&job.on(&host.after(&put_back)).packaging());
+    let put_back: Vec<Action> = originals
+        .filter_map(|(path, copy)| Some(Action::put(path, host.disk.read(copy.as_ref()?)?, Access::Owner)))
+        .collect();
+    let as_we_left_them = manager.retire_other_sources(&situation.on(&host.after(&put_back)).packaging());
     let edited =
         as_we_left_them.iter().filter(|action| matches!(action, Action::Write(_)) && !host.disk.reflects(action));
     let tracked = |path: &&Path| host.receipt.originals.contains_key(*path);
@@ -144,7 +168,7 @@ fn paths_to_restore(host: &Host, purge: bool) -> Vec<&PathBuf> {
     // A whole folder of Salt's goes only if that Salt was ours.
     let goes = |path: &&PathBuf| (purge || !stays(path)) && (receipt.installed_by_us || !data.contains(path));
     let paths = receipt.originals.keys().rev().filter(goes);
-    let places: BTreeSet<PathBuf> = paths.clone().map(|path| disk.real_place(path)).gather();
+    let places: BTreeSet<PathBuf> = paths.clone().map(|path| disk.real_place(path)).collect();
     paths.filter(|path| !disk.real_place(path).ancestors().skip(1).any(|folder| places.contains(folder))).collect()
 }
 

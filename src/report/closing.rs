@@ -1,11 +1,16 @@
 //! The words for how a minion stands with its master, and for what to do next.
 
-use crate::command::quote;
-use crate::daemon::Daemon;
+use super::Report;
+use crate::base::problem::Problem;
+use crate::base::problem::Status;
+use crate::base::shell::quote;
+use crate::base::text::listing;
 use crate::host::Host;
-use crate::link::{self, Link};
-use crate::problem::{Problem, Status};
-use crate::text::listing;
+use crate::host::link;
+use crate::host::link::Link;
+use crate::model::daemon::Daemon;
+use crate::model::request::Request;
+use crate::plan::Finish;
 
 /// What holds, and the next step if there is one.
 pub fn describe(link: &Link, host: &Host) -> (String, Option<String>) {
@@ -13,7 +18,7 @@ pub fn describe(link: &Link, host: &Host) -> (String, Option<String>) {
     let (masters, id) = (listing(settings.masters()), quote(&settings.id().unwrap_or_else(|| "ID".into())));
     let salt_key = host.layout.command_name("salt-key");
     let own_command = |arguments: &str| host.layout.own_command(arguments);
-    let log = host.layout.salt_log("minion");
+    let log = host.log_of(Daemon::Minion);
     let (state, next) = match link {
         Link::Accepted => return (format!("The key is accepted: the minion has joined {masters}"), None),
         Link::Masterless => return ("The minion is masterless; apply states with salt-call --local".into(), None),
@@ -67,4 +72,36 @@ pub fn describe(link: &Link, host: &Host) -> (String, Option<String>) {
 pub fn not_joined(link: &Link, host: &Host) -> Problem {
     let (state, next) = describe(link, host);
     Problem { message: state.replacen("The", "the", 1), hint: next, status: Status::NotJoined }
+}
+
+/// The first of an install's last lines: what runs, as whom, and with which key.
+pub fn say_what_runs(
+    host: &Host,
+    request: &Request,
+    finish: &Finish,
+    link: Option<&Link>,
+    changed: bool,
+    report: &mut Report,
+) {
+    let Some(version) = host.salt.as_ref().map(|salt| salt.plain_version()) else { return };
+    let id = host.settings(Daemon::Minion).id().filter(|_| request.wants(Daemon::Minion));
+    let as_id = id.as_ref().map(|id| format!(" as {id}")).unwrap_or_default();
+    let took = format!("({}{})", report.elapsed(), if changed { "" } else { "; nothing had to change" });
+    let mut running = finish.running.clone();
+    running.sort_by_key(|daemon| *daemon == Daemon::Minion);
+    let names = listing(running.iter().map(|daemon| daemon.program()));
+    report.say(&match running.len() {
+        0 => format!("Salt {version} is installed{as_id} {took}"),
+        1 => format!("{names} {version} is running{as_id} {took}"),
+        _ => format!("{names} {version} are running{as_id} {took}"),
+    });
+    if finish.restart_put_off {
+        report.say("The minion is running this job, and will restart when the job has returned");
+    }
+    if let Some(fingerprint) = link::fingerprint(host).filter(|_| id.is_some()) {
+        report.say(&format!("Key fingerprint: {fingerprint}"));
+    }
+    if let Some(whole) = link::whole_fingerprint(host).filter(|_| id.is_some() && link != Some(&Link::Accepted)) {
+        report.say(&format!("As the salt-key of Salt 3008 prints it: {whole}"));
+    }
 }

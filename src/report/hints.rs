@@ -1,6 +1,6 @@
 //! Remedies for causes that any step can meet, told by the words in which tools and the system name them.
 
-use crate::problem::Problem;
+use crate::base::problem::Problem;
 
 const FULL_DISK: &str = "a disk is full: free some space, then run the same command again";
 const CLOCK: &str = "this host's clock is probably wrong: set it, then run the same command again";

@@ -3,29 +3,38 @@
 pub mod closing;
 mod hints;
 mod log;
-mod secrets;
+pub mod quickstart;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Map, Value, json};
 
 use self::log::Log;
-use self::secrets::Secrets;
-pub use self::secrets::without_logins;
-use crate::cli::flags::Common;
-use crate::plan::step::Step;
-use crate::problem::Status;
+use crate::base::secrets::Secrets;
+use crate::os::clock::Stopwatch;
+use crate::os::env;
+
+use crate::base::problem::Status;
+use crate::model::step::Step;
 
 const RED: u8 = 31;
 const GREEN: u8 = 32;
 const YELLOW: u8 = 33;
 
+/// What the caller wants of the output.
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub json: bool,
+    pub debug: bool,
+    pub no_color: bool,
+}
+
 pub struct Report {
-    start: Instant,
+    start: Stopwatch,
     json: bool,
     debug: bool,
     terminal: bool,
@@ -34,26 +43,26 @@ pub struct Report {
     timed: bool,
     bar: ProgressBar,
     /// On a terminal each phase leaves one line.
-    phase: Option<(&'static str, Instant)>,
+    phase: Option<(&'static str, Stopwatch)>,
     log: Log,
     pub secrets: Secrets,
     document: Map<String, Value>,
     steps: Vec<Value>,
     warnings: Vec<String>,
-    /// Steps still to come, as far as is known.
-    pub remaining: usize,
+    /// The number of steps in the forecast. It stays put while the run goes on.
+    total: usize,
 }
 
 impl Report {
-    pub fn new(common: &Common) -> Self {
-        let watched = io::stderr().is_terminal() && (common.json || io::stdout().is_terminal());
-        let terminal = watched && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+    pub fn new(style: Style) -> Self {
+        let watched = io::stderr().is_terminal() && (style.json || io::stdout().is_terminal());
+        let terminal = watched && env::variable("TERM").is_some_and(|term| term != "dumb");
         Self {
-            start: Instant::now(),
-            json: common.json,
-            debug: common.debug,
-            terminal: terminal && !common.debug,
-            color: terminal && !common.no_color,
+            start: Stopwatch::start(),
+            json: style.json,
+            debug: style.debug,
+            terminal: terminal && !style.debug,
+            color: terminal && !style.no_color,
             timed: false,
             bar: ProgressBar::hidden(),
             phase: None,
@@ -62,7 +71,7 @@ impl Report {
             document: Map::new(),
             steps: Vec::new(),
             warnings: Vec::new(),
-            remaining: 0,
+            total: 0,
         }
     }
 
@@ -70,7 +79,8 @@ impl Report {
         self.document.insert(field.into(), json!(value));
     }
 
-    pub fn begin(&mut self, title: &str) {
+    pub fn begin(&mut self, title: &str, total: usize) {
+        self.total = total;
         self.timed = !self.terminal;
         self.say(title);
     }
@@ -105,16 +115,15 @@ impl Report {
     }
 
     pub fn step_begins(&mut self, step: &Step) {
-        let number = self.steps.len() + 1;
-        self.remaining = self.remaining.saturating_sub(1);
-        let total = number + self.remaining;
+        // A run that turns out to need more steps than were forecast stays on the last number.
+        let (number, total) = ((self.steps.len() + 1).min(self.total.max(1)), self.total.max(1));
         let line = format!("{number}/{total} {}: {}", step.phase, step.summary);
         if !self.terminal {
             return self.note(&line);
         }
         if self.phase.is_none_or(|(phase, _)| phase != step.phase) {
             self.end_phase("ok", GREEN);
-            self.phase = Some((step.phase, Instant::now()));
+            self.phase = Some((step.phase, Stopwatch::start()));
         }
         self.log.write(self.start, &self.secrets.hide(&line));
         self.show_bar(total as u64, "  {spinner} [{bar:20}] {pos}/{len} {elapsed:>3} {wide_msg}", &step.summary);
@@ -138,9 +147,9 @@ impl Report {
 
     fn show_bar(&mut self, length: u64, template: &str, message: &str) {
         self.bar.finish_and_clear();
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let look = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         self.bar = ProgressBar::with_draw_target(Some(length), ProgressDrawTarget::stderr())
-            .with_style(style.progress_chars("=> ").tick_chars(r"-\|/ "))
+            .with_style(look.progress_chars("=> ").tick_chars(r"-\|/ "))
             .with_message(self.secrets.hide(message));
         self.bar.enable_steady_tick(Duration::from_millis(120));
     }
@@ -207,7 +216,7 @@ impl Report {
             Some(log) => {
                 text += &format!(
                     "\n{applied} of {} steps were applied. The log is {}.",
-                    self.steps.len() + self.remaining,
+                    self.steps.len().max(self.total),
                     log.display()
                 )
             }

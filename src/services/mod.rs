@@ -12,10 +12,12 @@ mod sysv;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::action::Action;
-use crate::command::Command;
-use crate::daemon::Daemon;
-use crate::host::Disk;
+use anyhow::Result;
+
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
 
 pub use none::NoInit;
 pub use spawned::Spawned;
@@ -43,39 +45,6 @@ fn control(program: &str) -> Command {
     Command::new(program).limit(LIMIT)
 }
 
-/// The name of process 1, if it has our root folder.
-fn first_process() -> Option<String> {
-    let name = std::fs::read_to_string("/proc/1/comm").ok()?;
-    (!crate::host::probe::in_chroot()).then(|| name.trim().into())
-}
-
-#[derive(Clone)]
-pub struct Service {
-    pub daemon: Daemon,
-    /// Such as `salt-minion` or `salt_minion`.
-    pub name: String,
-    /// The id of the device that a proxy stands for. Only an init with `runs_proxies` is given one.
-    pub proxy_id: Option<String>,
-    /// Runs the daemon in the foreground.
-    pub command: Command,
-}
-
-impl Service {
-    /// The service of a master on the same host, which this one starts after.
-    fn master_before(&self) -> Option<String> {
-        (self.daemon != Daemon::Master).then(|| self.name.replace(self.daemon.name(), Daemon::Master.name()))
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct State {
-    /// Whether the init system has a definition of the service.
-    pub defined: bool,
-    pub enabled: bool,
-    pub running: bool,
-    pub masked: bool,
-}
-
 /// The defaults are for a host that starts nothing at boot.
 pub trait Init: Sync {
     fn name(&self) -> &'static str;
@@ -84,8 +53,8 @@ pub trait Init: Sync {
     fn is_running(&self) -> bool;
     fn is_installed(&self) -> bool;
 
-    /// Asks through `host::probe`. It is also called when the init is not running, and for services that do not exist.
-    fn state(&self, service: &Service, disk: &Disk) -> State;
+    /// Asks through `os::probe`. It is also called when the init is not running, and for services that do not exist.
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State>;
 
     /// Tracked writes that define the service. Used when Salt did not come from a package, or its package has
     /// no definition for this init. Those already in place are dropped from the plan.

@@ -1,9 +1,12 @@
 //! A host with no init system at all, as most containers are. There is nothing to enable, and nothing is started.
 
-use super::{Init, Service, State};
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::Disk;
+use anyhow::Result;
+
+use super::Init;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
 
 pub struct NoInit;
 
@@ -20,8 +23,8 @@ impl Init for NoInit {
         true
     }
 
-    fn state(&self, _service: &Service, _disk: &Disk) -> State {
-        State::default()
+    fn state(&self, _service: &Service, _disk: &Disk) -> Result<State> {
+        Ok(State::default())
     }
 
     fn start(&self, _service: &Service) -> Vec<Action> {

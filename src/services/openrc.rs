@@ -2,10 +2,19 @@
 
 use std::path::Path;
 
-use super::{Init, Service, State, control};
-use crate::action::Action;
-use crate::command::{Command, quote};
-use crate::host::{Disk, probe};
+use anyhow::Result;
+
+use super::{Init, control};
+use crate::base::shell::quote;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
+use crate::os::env;
+use crate::os::files;
+use crate::os::probe;
+use crate::os::processes;
 
 pub struct OpenRc;
 
@@ -15,23 +24,23 @@ impl Init for OpenRc {
     }
 
     fn is_running(&self) -> bool {
-        Path::new("/run/openrc/softlevel").exists() && !probe::in_chroot()
+        files::exists(Path::new("/run/openrc/softlevel")) && !processes::in_chroot()
     }
 
     fn is_installed(&self) -> bool {
-        which::which("openrc-run").is_ok()
+        env::has_program("openrc-run")
     }
 
-    fn state(&self, service: &Service, disk: &Disk) -> State {
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         // Salt's Debian packages put a SysV script there, which cannot stop its daemon.
         let script = disk.text(script_of(service)).unwrap_or_default();
         let defined = script.lines().next().is_some_and(|line| line.contains("openrc-run"));
-        State {
+        Ok(State {
             defined,
             enabled: disk.exists(format!("/etc/runlevels/default/{}", service.name)),
-            running: defined && probe::succeeds(rc_service(service, "status")),
-            masked: false,
-        }
+            running: defined && probe::succeeds(rc_service(service, "status"))?,
+            ..State::default()
+        })
     }
 
     fn define(&self, service: &Service) -> Vec<Action> {
@@ -44,7 +53,7 @@ impl Init for OpenRc {
             quote(&words[1..].join(" ")),
             service.master_before().unwrap_or_else(|| "firewall".into()),
         );
-        vec![Action::write(script_of(service), script, 0o755)]
+        vec![Action::write(script_of(service), script, Access::Program)]
     }
 
     fn enable(&self, service: &Service) -> Vec<Action> {
@@ -55,7 +64,8 @@ impl Init for OpenRc {
         vec![control("rc-update").args(["del", &service.name, "default"]).into()]
     }
 
-    /// That SysV script may have started a daemon. And a service that crashed counts as started until it is stopped.
+    /// The package's SysV script may have started a daemon. `restart` also covers a service that has crashed, which
+    /// OpenRC counts as started.
     fn start(&self, service: &Service) -> Vec<Action> {
         vec![Action::Terminate(service.clone()), rc_service(service, "restart").into()]
     }

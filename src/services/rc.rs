@@ -1,9 +1,15 @@
 //! FreeBSD's rc.
 
-use super::{Init, Service, State, control};
-use crate::action::Action;
-use crate::command::{Command, quote};
-use crate::host::{Disk, probe};
+use anyhow::Result;
+
+use super::{Init, control};
+use crate::base::shell::quote;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
+use crate::os::probe;
 
 pub struct Rc;
 
@@ -21,10 +27,10 @@ impl Init for Rc {
         cfg!(target_os = "freebsd")
     }
 
-    fn state(&self, service: &Service, disk: &Disk) -> State {
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         let defined = disk.exists(script_of(service));
-        let ask = |verb| defined && probe::succeeds(run(verb, service));
-        State { defined, enabled: ask("enabled"), running: ask("onestatus"), masked: false }
+        let ask = |verb| anyhow::Ok(defined && probe::succeeds(run(verb, service))?);
+        Ok(State { defined, enabled: ask("enabled")?, running: ask("onestatus")?, ..State::default() })
     }
 
     /// Under daemon(8), since rc knows a process by its command line and Salt changes its own.
@@ -37,7 +43,7 @@ impl Init for Rc {
              export PATH=\"$PATH:/usr/local/sbin:/usr/local/bin\"\n\nrun_rc_command \"$1\"\n",
             quote(&format!("-f -P /var/run/{name}.pid {}", service.command.line())),
         );
-        vec![Action::write(script_of(service), script, 0o755)]
+        vec![Action::write(script_of(service), script, Access::Program)]
     }
 
     fn enable(&self, service: &Service) -> Vec<Action> {

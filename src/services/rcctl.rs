@@ -1,9 +1,15 @@
 //! OpenBSD's rc, through rcctl.
 
-use super::{Init, Service, State, control};
-use crate::action::Action;
-use crate::command::{Command, quote};
-use crate::host::{Disk, probe};
+use anyhow::Result;
+
+use super::{Init, control};
+use crate::base::shell::quote;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
+use crate::os::probe;
 
 pub struct Rcctl;
 
@@ -20,14 +26,14 @@ impl Init for Rcctl {
         cfg!(target_os = "openbsd")
     }
 
-    fn state(&self, service: &Service, disk: &Disk) -> State {
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         let defined = disk.exists(script_of(service));
-        State {
+        Ok(State {
             defined,
-            enabled: defined && probe::succeeds(rcctl("get", service).arg("status")),
-            running: defined && probe::succeeds(rcctl("check", service)),
-            masked: false,
-        }
+            enabled: defined && probe::succeeds(rcctl("get", service).arg("status"))?,
+            running: defined && probe::succeeds(rcctl("check", service))?,
+            ..State::default()
+        })
     }
 
     /// `pexp` allows for the interpreter before the daemon's name, and for what Salt adds after it.
@@ -37,7 +43,7 @@ impl Init for Rcctl {
             quote(&format!("{} --daemon", service.command.line())),
             service.daemon.program(),
         );
-        vec![Action::write(script_of(service), script, 0o555)]
+        vec![Action::write(script_of(service), script, Access::Program)]
     }
 
     fn enable(&self, service: &Service) -> Vec<Action> {

@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Init, Service, State, control, first_process};
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::{Disk, probe};
+use anyhow::Result;
+
+use super::{Init, control};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
+use crate::os::env;
+use crate::os::probe;
+use crate::os::processes;
 
 /// The folder that `/var/service` or `/etc/service` leads to once the host is up.
 const ENABLED: &str = "/etc/runit/runsvdir/default";
-
-/// runit starts a service as soon as it sees its link, unless there is a file `down` at that moment.
-const LINK_WITHOUT_STARTING: &str = r#"set -e; touch "$1/down"; ln -sfn "$1" "$2"
-if [ /proc/1/root -ef / ] && grep -qsx runsvdir /proc/[0-9]*/comm; then
-    until sv status "$1" >/dev/null; do sleep 0.2; done
-fi
-rm "$1/down""#;
 
 pub struct Runit;
 
@@ -25,27 +25,31 @@ impl Init for Runit {
     }
 
     fn is_running(&self) -> bool {
-        first_process().as_deref() == Some("runit")
+        processes::name_of_first().as_deref() == Some("runit")
     }
 
     fn is_installed(&self) -> bool {
-        which::which("runit-init").is_ok()
-            || std::fs::read_link("/sbin/init").is_ok_and(|init| init.ends_with("runit-init"))
+        env::has_program("runit-init")
+            || Disk::new(true).link_target("/sbin/init").is_some_and(|init| init.ends_with("runit-init"))
     }
 
-    fn state(&self, service: &Service, disk: &Disk) -> State {
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         let defined = disk.exists(folder(service).join("run"));
-        State {
+        Ok(State {
             defined,
             enabled: disk.exists(link(service)) && !disk.exists(folder(service).join("down")),
-            running: defined && probe::output(sv("status", service)).starts_with("run:"),
-            masked: false,
-        }
+            running: defined && probe::run(sv("status", service))?.stdout.starts_with("run:"),
+            ..State::default()
+        })
     }
 
     fn define(&self, service: &Service) -> Vec<Action> {
         vec![
-            Action::write(folder(service).join("run"), format!("#!/bin/sh\nexec {}\n", service.command.line()), 0o755),
+            Action::write(
+                folder(service).join("run"),
+                format!("#!/bin/sh\nexec {}\n", service.command.line()),
+                Access::Program,
+            ),
             Action::Link {
                 path: folder(service).join("supervise"),
                 target: format!("/run/supervise.{}", service.name).into(),
@@ -54,7 +58,13 @@ impl Init for Runit {
     }
 
     fn enable(&self, service: &Service) -> Vec<Action> {
-        vec![Command::script(LINK_WITHOUT_STARTING).arg(folder(service)).arg(link(service)).limit(super::LIMIT).into()]
+        vec![
+            Command::script(include_str!("runit_enable.sh"))
+                .arg(folder(service))
+                .arg(link(service))
+                .limit(super::LIMIT)
+                .into(),
+        ]
     }
 
     fn disable(&self, service: &Service) -> Vec<Action> {

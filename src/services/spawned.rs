@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use super::{Init, Service, State};
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::{Disk, processes};
+use anyhow::Result;
+
+use super::Init;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
+use crate::os::processes;
 
 pub struct Spawned;
 
@@ -22,10 +26,10 @@ impl Init for Spawned {
         true
     }
 
-    fn state(&self, service: &Service, disk: &Disk) -> State {
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         let running = !processes::of(service).is_empty();
         // Every program is there, so a daemon counts as set up once it has been started.
-        State { defined: running || disk.exists(output(service)), running, ..State::default() }
+        Ok(State { defined: running || disk.exists(output(service)), running, ..State::default() })
     }
 
     fn start(&self, service: &Service) -> Vec<Action> {

@@ -2,11 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Init, LIMIT, Service, State};
-use crate::action::Action;
-use crate::command::Command;
-use crate::daemon::Daemon;
-use crate::host::{Disk, probe};
+use anyhow::Result;
+
+use super::{Init, LIMIT};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::daemon::Daemon;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
+use crate::os::env;
+use crate::os::files;
+use crate::os::probe;
+use crate::os::processes;
 
 pub struct Systemd;
 
@@ -16,23 +24,29 @@ impl Init for Systemd {
     }
 
     fn is_running(&self) -> bool {
-        Path::new("/run/systemd/system").is_dir() && !probe::in_chroot()
+        files::exists(Path::new("/run/systemd/system")) && !processes::in_chroot()
     }
 
     fn is_installed(&self) -> bool {
-        which::which("systemctl").is_ok()
+        env::has_program("systemctl")
     }
 
-    fn state(&self, service: &Service, _disk: &Disk) -> State {
-        let ask = |verb| probe::output(systemctl(verb, service)).trim().to_string();
-        let at_boot = ask("is-enabled");
+    fn state(&self, service: &Service, _disk: &Disk) -> Result<State> {
+        // Its exit status only repeats the word that it prints.
+        let at_boot = probe::run(systemctl("is-enabled", service))?.stdout.trim().to_string();
         let defined = !matches!(at_boot.as_str(), "" | "not-found");
-        State {
+        let mut properties = String::new();
+        if defined && self.is_running() {
+            properties = probe::output(systemctl("show", service).arg("--property=ActiveState,User"))?;
+        }
+        let property = |name: &str| properties.lines().find_map(|line| line.strip_prefix(name));
+        Ok(State {
             defined,
             enabled: at_boot == "enabled",
-            running: defined && matches!(ask("is-active").as_str(), "active" | "reloading"),
+            running: matches!(property("ActiveState="), Some("active" | "reloading")),
             masked: at_boot.starts_with("masked"),
-        }
+            user: property("User=").filter(|user| !user.is_empty()).map(String::from),
+        })
     }
 
     fn define(&self, service: &Service) -> Vec<Action> {
@@ -51,7 +65,7 @@ impl Init for Systemd {
             service.daemon.name(),
             words.join(" "),
         );
-        vec![Action::write(format!("/etc/systemd/system/{file}.service"), unit, 0o644)]
+        vec![Action::write(format!("/etc/systemd/system/{file}.service"), unit, Access::Everyone)]
     }
 
     fn reload(&self) -> Vec<Action> {

@@ -2,15 +2,20 @@
 
 use std::path::Path;
 
-use super::{Init, Service, State, control, first_process};
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::{Disk, probe};
+use anyhow::Result;
 
-const ENABLE: &str = r#"if command -v update-rc.d >/dev/null; then update-rc.d "$1" defaults && update-rc.d "$1" enable
-else chkconfig --add "$1" && chkconfig "$1" on; fi"#;
-const DISABLE: &str =
-    r#"if command -v update-rc.d >/dev/null; then update-rc.d -f "$1" remove; else chkconfig --del "$1"; fi"#;
+use super::{Init, control};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::service::{Service, State};
+use crate::os::Disk;
+use crate::os::env;
+use crate::os::files;
+use crate::os::probe;
+use crate::os::processes;
+
+const AT_BOOT: &str = include_str!("sysv_boot.sh");
 
 pub struct SysV;
 
@@ -20,27 +25,28 @@ impl Init for SysV {
     }
 
     fn is_running(&self) -> bool {
-        first_process().as_deref() == Some("init") && self.is_installed()
+        processes::name_of_first().as_deref() == Some("init") && self.is_installed()
     }
 
     /// Debian's containers have update-rc.d too, but no inittab.
     fn is_installed(&self) -> bool {
-        Path::new("/etc/inittab").exists() && ["update-rc.d", "chkconfig"].iter().any(|tool| which::which(tool).is_ok())
+        files::exists(Path::new("/etc/inittab"))
+            && ["update-rc.d", "chkconfig"].iter().any(|tool| env::has_program(tool))
     }
 
-    fn state(&self, service: &Service, disk: &Disk) -> State {
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         let script = disk.text(script_of(service));
         let starts_it = |link: &Path| {
             let name = link.file_name().and_then(|name| name.to_str()?.strip_prefix('S')?.get(2..));
             name == Some(&service.name)
         };
-        State {
+        Ok(State {
             // The script in Salt's Debian packages stops a process by a name that the daemon does not have.
             defined: script.as_ref().is_some_and(|script| !script.contains("--name $NAME")),
             enabled: disk.list("/etc/rc3.d").iter().any(|link| starts_it(link)),
-            running: script.is_some() && probe::succeeds(run("status", service)),
-            masked: false,
-        }
+            running: script.is_some() && probe::succeeds(run("status", service))?,
+            ..State::default()
+        })
     }
 
     fn define(&self, service: &Service) -> Vec<Action> {
@@ -48,15 +54,15 @@ impl Init for SysV {
             .replace("@NAME@", &service.name)
             .replace("@AFTER@", &service.master_before().unwrap_or_else(|| "$named".into()))
             .replace("@COMMAND@", &service.command.line());
-        vec![Action::write(script_of(service), script, 0o755)]
+        vec![Action::write(script_of(service), script, Access::Program)]
     }
 
     fn enable(&self, service: &Service) -> Vec<Action> {
-        vec![Command::script(ENABLE).arg(&service.name).into()]
+        vec![Command::script(AT_BOOT).arg("enable").arg(&service.name).into()]
     }
 
     fn disable(&self, service: &Service) -> Vec<Action> {
-        vec![Command::script(DISABLE).arg(&service.name).into()]
+        vec![Command::script(AT_BOOT).arg("disable").arg(&service.name).into()]
     }
 
     fn start(&self, service: &Service) -> Vec<Action> {

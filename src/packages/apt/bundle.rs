@@ -3,9 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::{option, sources, tool, update};
-use crate::action::Action;
-use crate::command::Command;
-use crate::packages::{Collector, Context, Package};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::packages::Collector;
+use crate::packages::Context;
+use crate::packages::Package;
 
 /// apt's file method would misread the `%3a` that stands for an epoch's colon in a file's name.
 const INDEX: &str = r#"set -e; cd "$1"; rm -rf partial lock
@@ -33,14 +36,14 @@ pub fn private_settings(scratch: &Path) -> Vec<String> {
 
 fn folders(scratch: &Path) -> Vec<Action> {
     let partial = ["lists/partial", "cache/archives/partial"];
-    partial.map(|name| Action::MakeFolder { path: home(scratch).join(name), mode: 0o700 }).into()
+    partial.map(|name| Action::MakeFolder { path: home(scratch).join(name), access: Access::Owner }).into()
 }
 
 /// Makes the bundle apt's only source. The manifest has vouched for its files.
 pub fn offer(scratch: &Path, bundle: &Path) -> Vec<Action> {
     let entry = format!("deb [trusted=yes] \"file:{}\" ./\n", bundle.display());
     let mut actions = folders(scratch);
-    actions.push(Action::put(home(scratch).join("sources/bundle.list"), entry, 0o600));
+    actions.push(Action::put(home(scratch).join("sources/bundle.list"), entry, Access::Owner));
     actions
 }
 
@@ -61,13 +64,17 @@ impl PrivateApt {
         let mut set_up = folders(context.scratch);
         for (number, (path, others, _)) in sources::without_salt(context.disk).enumerate() {
             let name = format!("sources/{number}.{}", path.extension().unwrap_or_default().display());
-            set_up.push(Action::put(home.join(name), others, 0o600));
+            set_up.push(Action::put(home.join(name), others, Access::Owner));
         }
         if let Some(key) = key {
-            set_up.push(Action::put(home.join("sources/salt.sources"), sources::entry(context.repository, key), 0o600));
+            set_up.push(Action::put(
+                home.join("sources/salt.sources"),
+                sources::entry(context.repository, key),
+                Access::Owner,
+            ));
         }
         if let Some(entry) = sources::login_entry(context.repository) {
-            set_up.push(Action::put(home.join("auth.conf"), entry, 0o600));
+            set_up.push(Action::put(home.join("auth.conf"), entry, Access::Owner));
             settings.push(format!("Dir::Etc::netrc={}", home.join("auth.conf").display()));
         }
         let private = |program| settings.iter().fold(tool(program, context), option);
@@ -90,7 +97,7 @@ impl Collector for PrivateApt {
             .args(["-y", "-o", "Debug::NoLocking=1", "--download-only", "--no-install-recommends", "install"])
             .args(packages.iter().map(|package| package.spelled("=")));
         vec![
-            Action::MakeFolder { path: into.join("partial"), mode: 0o700 },
+            Action::MakeFolder { path: into.join("partial"), access: Access::Owner },
             download.into(),
             Command::script(INDEX).arg(into).into(),
         ]

@@ -1,19 +1,18 @@
 //! apt and dpkg.
 
 mod bundle;
-mod hold;
+mod policy;
 mod sources;
 
 use std::path::{Path, PathBuf};
 
-use super::{Collector, Context, Installed, Inventory, Package, PackageManager, Pin, Source};
-use crate::action::Action;
-use crate::bytecode;
-use crate::command::Command;
-use crate::gather::Gather;
-use crate::host::Disk;
-use crate::layout::ONEDIR;
-use crate::version::Wanted;
+use super::{Collector, Context, Installed, Inventory, Package, PackageManager, Pin, RepositoryDefinition};
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::layout::ONEDIR;
+use crate::model::version::Wanted;
+use crate::os::Disk;
+use crate::salt::bytecode;
 
 const BUSY: &[&str] = &["Could not get lock", "Unable to lock", "locked by another process"];
 const TRANSIENT: &[&str] = &[
@@ -47,6 +46,10 @@ impl PackageManager for Apt {
         "apt-get"
     }
 
+    fn enables_services(&self) -> bool {
+        true
+    }
+
     fn inventory(&self) -> Command {
         Command::new("dpkg-query").args(["-W", r"-f=${Package} ${db:Status-Status} ${Version}\n"])
     }
@@ -59,7 +62,7 @@ impl PackageManager for Apt {
             }
             _ => None,
         };
-        output.lines().filter_map(package).gather()
+        output.lines().filter_map(package).collect()
     }
 
     fn is_unedited(&self, file: &Path) -> Option<Command> {
@@ -73,7 +76,7 @@ impl PackageManager for Apt {
         [PathBuf::from("/etc/apt/auth.conf")].into_iter().chain(parts).collect()
     }
 
-    fn source(&self, context: &Context) -> Option<Source> {
+    fn define_repository(&self, context: &Context) -> Option<RepositoryDefinition> {
         Some(sources::define(context))
     }
 
@@ -113,12 +116,12 @@ impl PackageManager for Apt {
         vec![install(context, &["--download-only"], packages).into()]
     }
 
-    fn hold(&self, context: &Context) -> Vec<Action> {
-        hold::begin(context.disk)
+    fn forbid_starts(&self, context: &Context) -> Vec<Action> {
+        policy::begin(context.disk)
     }
 
-    fn release(&self, context: &Context) -> Vec<Action> {
-        hold::end(context.disk)
+    fn allow_starts(&self, context: &Context) -> Vec<Action> {
+        policy::end(context.disk)
     }
 
     fn repair(&self, context: &Context) -> Vec<Action> {
@@ -127,7 +130,7 @@ impl PackageManager for Apt {
     }
 
     fn install(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
-        vec![install(context, &[], packages).delicate().into()]
+        vec![install(context, &[], packages).uninterruptible().into()]
     }
 
     /// A first install unpacks salt-common ahead of apt, to spare it ten thousand syncs and a compile on one core.
@@ -135,27 +138,27 @@ impl PackageManager for Apt {
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
         if context.interrupted && context.installed.values().any(|package| !package.complete) {
             // apt cannot reinstall a package that is only unpacked, so it first has to finish it.
-            let as_usual = Context { interrupted: false, bundle: context.bundle.clone(), ..*context };
-            let finish = install(&as_usual, &["--fix-broken"], packages).delicate();
+            let as_usual = Context { interrupted: false, ..context.clone() };
+            let finish = install(&as_usual, &["--fix-broken"], packages).uninterruptible();
             return [vec![finish.into()], self.install(context, packages)].concat();
         }
         let version = packages.iter().find(|package| package.name == BASE).and_then(|base| base.version.as_ref());
         let is_first = !context.installed.contains_key(BASE) && !self.download(context, packages).is_empty();
         let Some(version) = version.filter(|_| is_first) else { return self.install(context, packages) };
-        let ahead = |script| unattended(Command::script(script)).may_fail().delicate();
+        let ahead = |script| unattended(Command::script(script)).may_fail().uninterruptible();
         let mut actions = vec![ahead(UNPACK_BASE).arg(version.replace(':', "%3a")).into()];
-        if context.system.cores > 1 {
+        if context.platform.cores > 1 {
             // The package's own script then finds nothing left to compile.
-            let compile = bytecode::compile(ONEDIR.as_ref(), context.system.cores);
+            let compile = bytecode::compile(ONEDIR.as_ref(), context.platform.cores);
             actions.push(ahead(WHILE_SYNCING).arg(ONEDIR).args(compile.argv).into());
         }
-        actions.push(Command::new("sync").args(["-f", "/etc", "/usr", "/opt"]).delicate().into());
+        actions.push(Command::new("sync").args(["-f", "/etc", "/usr", "/opt"]).uninterruptible().into());
         actions.push(configure_unpacked(context).into());
         [actions, self.install(context, packages)].concat()
     }
 
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {
-        vec![change(context).args(["--allow-downgrades", "upgrade"]).delicate().into()]
+        vec![change(context).args(["--allow-downgrades", "upgrade"]).uninterruptible().into()]
     }
 
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
@@ -198,12 +201,12 @@ fn unattended(command: Command) -> Command {
         .env("DEBIAN_FRONTEND", "noninteractive")
         // needrestart would restart the minion behind our back.
         .env("NEEDRESTART_SUSPEND", "1")
-        .env(hold::MARKER, "1")
+        .env(policy::MARKER, "1")
         .busy_when(BUSY)
 }
 
 fn dpkg() -> Command {
-    unattended(Command::new("dpkg")).delicate()
+    unattended(Command::new("dpkg")).uninterruptible()
 }
 
 /// If that fails for want of a dependency, apt fetches it, which it does only when it is given no package names.
@@ -212,7 +215,7 @@ fn configure_unpacked(context: &Context) -> Command {
     unattended(Command::script(r#"dpkg --force-confold --configure -a || exec "$@""#))
         .args(fix.argv)
         .may_fail()
-        .delicate()
+        .uninterruptible()
 }
 
 fn option(command: Command, setting: impl AsRef<str>) -> Command {

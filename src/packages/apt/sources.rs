@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::action::Action;
-use crate::host::Disk;
-use crate::openpgp::Encoding;
-use crate::packages::{Context, Pin, Repository, Source};
-use crate::version::Wanted;
+use crate::base::openpgp::Encoding;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::repository::Repository;
+use crate::model::version::Wanted;
+use crate::os::Disk;
+use crate::packages::Context;
+use crate::packages::Pin;
+use crate::packages::RepositoryDefinition;
 
 const SOURCE: &str = "/etc/apt/sources.list.d/salt.sources";
 const KEY: &str = "/etc/apt/keyrings/salt-archive-keyring.pgp";
@@ -18,10 +22,11 @@ const NO_CANDIDATES: &str = "/etc/apt/preferences.d/salt-no-release-candidates";
 /// Parts of the addresses that Salt's repositories have had, and that mirrors of them keep.
 const SALT_ADDRESSES: &[&str] = &["saltproject", "saltstack", "/salt/py3/"];
 
-pub fn define(context: &Context) -> Source {
-    let mut files = Vec::from_iter(login_entry(context.repository).map(|entry| Action::write(LOGIN, entry, 0o600)));
-    files.push(Action::write(SOURCE, entry(context.repository, Path::new(KEY)), 0o644));
-    Source { key: KEY.into(), key_encoding: Encoding::Binary, files, activate: Vec::new() }
+pub fn define(context: &Context) -> RepositoryDefinition {
+    let mut files =
+        Vec::from_iter(login_entry(context.repository).map(|entry| Action::write(LOGIN, entry, Access::Owner)));
+    files.push(Action::write(SOURCE, entry(context.repository, Path::new(KEY)), Access::Everyone));
+    RepositoryDefinition { key: KEY.into(), key_encoding: Encoding::Binary, files, activate: Vec::new() }
 }
 
 pub fn entry(repository: &Repository, key: &Path) -> String {
@@ -65,7 +70,7 @@ pub fn retire_others(disk: &Disk) -> Vec<Action> {
     without_salt(disk)
         .filter(|(path, _, had_salt)| *had_salt && path != Path::new(SOURCE))
         .map(|(path, rest, _)| match live_lines(&rest).next() {
-            Some(_) => Action::write(&path, &rest, disk.access(&path).map_or(0o644, |access| access.mode)),
+            Some(_) => Action::write(&path, &rest, Access::AsBefore),
             None => Action::SetAside(path),
         })
         .collect()
@@ -81,11 +86,11 @@ pub fn pin(pin: &Pin) -> Vec<Action> {
     // The vendor puts release candidates in its stable suite, where a later upgrade would take them.
     let mut actions = vec![match pin.candidates {
         true => Action::SetAside(NO_CANDIDATES.into()),
-        false => Action::write(NO_CANDIDATES, entry("*~rc*", -1), 0o644),
+        false => Action::write(NO_CANDIDATES, entry("*~rc*", -1), Access::Everyone),
     }];
     if let Some(wanted) = pin.wanted {
         let version = if wanted.is_series() { &format!("{wanted}.*") } else { pin.version };
-        actions.push(Action::write(PIN, entry(version, 1001), 0o644));
+        actions.push(Action::write(PIN, entry(version, 1001), Access::Everyone));
     }
     actions
 }
@@ -99,14 +104,14 @@ mod tests {
         let debian = "deb https://debian.example.com/debian bookworm main # not saltstack\n";
         let salt = "deb https://repo.saltproject.io/salt/py3/debian/12/amd64/latest bookworm main\n";
         let disk = Disk::default().after(&[
-            Action::write("/etc/apt/sources.list", format!("{salt}{debian}"), 0o644),
+            Action::write("/etc/apt/sources.list", format!("{salt}{debian}"), Access::Everyone),
             Action::write(
                 "/etc/apt/sources.list.d/saltstack.list",
                 "deb https://old.example.com/x stable main\n",
-                0o644,
+                Access::Everyone,
             ),
-            Action::write("/etc/apt/sources.list.d/ours.list", format!("# Salt\n{salt}"), 0o644),
-            Action::write("/etc/apt/sources.list.d/other.list", format!("#{salt}{debian}"), 0o644),
+            Action::write("/etc/apt/sources.list.d/ours.list", format!("# Salt\n{salt}"), Access::Everyone),
+            Action::write("/etc/apt/sources.list.d/other.list", format!("#{salt}{debian}"), Access::Everyone),
         ]);
         let after = disk.after(&retire_others(&disk));
         assert_eq!(after.text("/etc/apt/sources.list").unwrap(), debian);

@@ -3,9 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::{Dialect, query, repository, specs};
-use crate::action::Action;
-use crate::command::Command;
-use crate::packages::{Collector, Context, Package, names, rpm};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::packages::Collector;
+use crate::packages::Context;
+use crate::packages::Package;
+use crate::packages::names;
+use crate::packages::rpm;
 
 /// dnf installs every file that it is given, and indexes no folder. So this lists, in the file `$2`, the files in
 /// the folder `$1` that hold the packages named after them, and then those with whatever the host lacks for them.
@@ -42,7 +47,7 @@ pub fn install(context: &Context, folder: &Path, dnf: &Command, packages: &[Pack
     let script = r#"cd "$1" && list=$2 && shift 2 && exec "$@" $(sed 's,^,./,' "$list")"#;
     let install = Command::script(script).arg(folder).arg(selection(context)).args(&dnf.argv);
     let install = install.args(["--disablerepo=*", "--nogpgcheck", "install"]).busy_when(dnf.busy);
-    vec![select(context, folder, packages), install.delicate().into()]
+    vec![select(context, folder, packages), install.uninterruptible().into()]
 }
 
 pub struct PrivateDnf {
@@ -60,13 +65,13 @@ impl PrivateDnf {
         let others = others.map(|(number, (_, text, _))| (format!("{number}.repo"), text));
         let salt = key.map(|key| ("salt.repo".into(), repository::entry(context.repository, key)));
         let mut set_up: Vec<Action> =
-            others.chain(salt).map(|(name, text)| Action::put(sources.join(name), text, 0o600)).collect();
+            others.chain(salt).map(|(name, text)| Action::put(sources.join(name), text, Access::Owner)).collect();
 
         // With nothing installed in its root, dnf fetches all that a minimal host could lack.
         let dnf = Dialect::Dnf
             .unattended()
             .arg(format!("--installroot={}", root.display()))
-            .arg(format!("--releasever={}", context.system.major_release()))
+            .arg(format!("--releasever={}", context.platform.major_release()))
             .arg(format!("--setopt=reposdir={}", sources.display()))
             .args(["--setopt=varsdir=/etc/dnf/vars", "--setopt=keepcache=1"])
             .args(repository::transport_options(context).filter(|_| key.is_some()));
@@ -88,7 +93,7 @@ impl Collector for PrivateDnf {
         let gather = Command::new("find").arg(&self.root).args(["-name", "*.rpm", "-exec", "mv", "-t"]);
         vec![
             self.dnf.clone().args(["install", "--downloadonly"]).args(specs(packages)).into(),
-            Action::MakeFolder { path: into.into(), mode: 0o700 },
+            Action::MakeFolder { path: into.into(), access: Access::Owner },
             gather.arg(into).args(["{}", "+"]).into(),
         ]
     }

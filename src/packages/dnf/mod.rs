@@ -6,11 +6,11 @@ mod tdnf;
 
 use std::path::Path;
 
-use super::{Collector, Context, Inventory, Package, PackageManager, Pin, Source, rpm};
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::Disk;
-use crate::version::Wanted;
+use super::{Collector, Context, Inventory, Package, PackageManager, Pin, RepositoryDefinition, rpm};
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::version::Wanted;
+use crate::os::Disk;
 
 const BUSY: &[&str] = &["already locked by", "transaction lock", "holding the yum lock"];
 const TRANSIENT: &[&str] = &["Status code: 50", "HTTPS Error 50", "Timeout was reached", "Transferred a partial file"];
@@ -43,8 +43,8 @@ impl PackageManager for Dialect {
         Some(rpm::is_unedited(file))
     }
 
-    fn source(&self, context: &Context) -> Option<Source> {
-        Some(rpm::source(vec![repository::define(context)]))
+    fn define_repository(&self, context: &Context) -> Option<RepositoryDefinition> {
+        Some(rpm::definition(vec![repository::define(context)]))
     }
 
     fn retire_other_sources(&self, context: &Context) -> Vec<Action> {
@@ -119,13 +119,13 @@ impl PackageManager for Dialect {
 
     /// Salt is left to `install_salt`, which holds its scriptlets.
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {
-        vec![self.tool(context).args(["--exclude=salt,salt-*", "upgrade"]).delicate().into()]
+        vec![self.tool(context).args(["--exclude=salt,salt-*", "upgrade"]).uninterruptible().into()]
     }
 
     fn remove(&self, context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
         let (set_up, tool) = self.past_the_pin(context);
         let alone = if *self == Self::Tdnf { "--noautoremove" } else { "--setopt=clean_requirements_on_remove=0" };
-        let remove = tool.args(["--disablerepo=*", alone, "remove"]).args(packages).delicate().into();
+        let remove = tool.args(["--disablerepo=*", alone, "remove"]).args(packages).uninterruptible().into();
         set_up.into_iter().chain([remove]).chain((!purge).then(|| rpm::keep_configuration(context))).collect()
     }
 
@@ -171,7 +171,7 @@ impl Dialect {
         if let Some(folder) = &context.bundle {
             return bundle::install(context, folder, &tool, packages);
         }
-        let change = |verb, packages: &[Package]| tool.clone().arg(verb).args(specs(packages)).delicate().into();
+        let change = |verb, packages: &[Package]| tool.clone().arg(verb).args(specs(packages)).uninterruptible().into();
         // dnf alone goes back to an earlier version when asked to install it.
         let older: Vec<Package> = packages.iter().filter(|package| context.downgrades(package)).cloned().collect();
         let mut actions = Vec::from_iter((self != Self::Dnf && !older.is_empty()).then(|| change("downgrade", &older)));

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use crate::action::Action;
-use crate::host::Disk;
-use crate::packages::{Context, Pin, Repository, rpm};
-use crate::version::Wanted;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::repository::Repository;
+use crate::model::version::Wanted;
+use crate::os::Disk;
+use crate::packages::Context;
+use crate::packages::Pin;
+use crate::packages::rpm;
 
 pub const FILE: &str = "/etc/yum.repos.d/salt.repo";
 
@@ -28,8 +32,8 @@ pub fn entry(repository: &Repository, key: &Path) -> String {
 }
 
 fn write(text: String) -> Action {
-    let mode = if rpm::setting(&text, "password").is_some() { 0o600 } else { 0o644 };
-    Action::write(FILE, text, mode)
+    let access = if rpm::setting(&text, "password").is_some() { Access::Owner } else { Access::Everyone };
+    Action::write(FILE, text, access)
 }
 
 /// Leaves the pin as it is, or carries it over from the vendor's own file.
@@ -93,8 +97,8 @@ mod tests {
         let (base, salt) =
             ("[base]\nbaseurl=https://example.com/\n", "[old]\nbaseurl=https://repo.saltproject.io/py3\n");
         let disk = Disk::default().after(&[
-            Action::write("/etc/yum.repos.d/mixed.repo", format!("{salt}{base}"), 0o644),
-            Action::write("/etc/yum.repos.d/old.repo", format!("# Salt\n{salt}"), 0o644),
+            Action::write("/etc/yum.repos.d/mixed.repo", format!("{salt}{base}"), Access::Everyone),
+            Action::write("/etc/yum.repos.d/old.repo", format!("# Salt\n{salt}"), Access::Everyone),
         ]);
         let after = disk.after(&rpm::retire_others(&disk, FILE));
         assert_eq!(after.list("/etc/yum.repos.d"), [Path::new("/etc/yum.repos.d/mixed.repo")]);

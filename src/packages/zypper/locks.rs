@@ -1,9 +1,13 @@
 //! The pin, as a lock on later versions of Salt in a file that holds the user's own locks too.
 
-use crate::action::Action;
-use crate::host::Disk;
-use crate::packages::{Context, Package, Pin};
-use crate::version::{Version, Wanted};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::version::Version;
+use crate::model::version::Wanted;
+use crate::os::Disk;
+use crate::packages::Context;
+use crate::packages::Package;
+use crate::packages::Pin;
 
 const FILE: &str = "/etc/zypp/locks";
 
@@ -20,7 +24,7 @@ fn read(disk: &Disk) -> (Vec<String>, Vec<String>) {
 
 /// Untracked, since putting the whole file back would drop the locks that the user has added since.
 fn put(entries: &[String]) -> Action {
-    Action::put(FILE, entries.concat(), 0o644)
+    Action::put(FILE, entries.concat(), Access::Everyone)
 }
 
 pub fn pinned(disk: &Disk) -> Option<Wanted> {

@@ -4,11 +4,12 @@ mod locks;
 
 use std::path::{Path, PathBuf};
 
-use super::{Context, Inventory, Package, PackageManager, Pin, Source, rpm};
-use crate::action::Action;
-use crate::command::Command;
-use crate::host::Disk;
-use crate::version::Wanted;
+use super::{Context, Inventory, Package, PackageManager, Pin, RepositoryDefinition, rpm};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::version::Wanted;
+use crate::os::Disk;
 
 const FOLDER: &str = "/etc/zypp/repos.d";
 const FILE: &str = "/etc/zypp/repos.d/salt.repo";
@@ -37,12 +38,12 @@ impl PackageManager for Zypper {
         Some(rpm::is_unedited(file))
     }
 
-    fn source(&self, context: &Context) -> Option<Source> {
+    fn define_repository(&self, context: &Context) -> Option<RepositoryDefinition> {
         let login = context.repository.login.iter();
         let login = login.map(|login| {
-            Action::write(LOGIN, format!("username={}\npassword={}\n", login.user, login.password), 0o600)
+            Action::write(LOGIN, format!("username={}\npassword={}\n", login.user, login.password), Access::Owner)
         });
-        Some(rpm::source(login.chain([Action::write(FILE, entry(context, None), 0o644)]).collect()))
+        Some(rpm::definition(login.chain([Action::write(FILE, entry(context, None), Access::Everyone)]).collect()))
     }
 
     fn retire_other_sources(&self, context: &Context) -> Vec<Action> {
@@ -65,7 +66,7 @@ impl PackageManager for Zypper {
         let mut actions = Vec::new();
         if let Some(copy) = unverified_sources(context) {
             actions.push(Action::Copy { from: FOLDER.into(), to: copy.clone() });
-            actions.push(Action::put(copy.join("salt.repo"), entry(context, Some("ssl_verify=no")), 0o600));
+            actions.push(Action::put(copy.join("salt.repo"), entry(context, Some("ssl_verify=no")), Access::Owner));
         }
         // It fails when any repository is dead. Only Salt's matters here.
         let fatal = ["Skipping repository 'Salt'", "System management is locked"].map(String::from);
@@ -95,7 +96,7 @@ impl PackageManager for Zypper {
     fn install(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
         // The database lists a package before its last scriptlets have run.
         let again: &[&str] = if context.interrupted { &["--force"] } else { &[] };
-        vec![install(context, again, packages).delicate().into()]
+        vec![install(context, again, packages).uninterruptible().into()]
     }
 
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
@@ -104,12 +105,15 @@ impl PackageManager for Zypper {
     }
 
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {
-        vec![cached(context).args(["update", "--auto-agree-with-licenses"]).delicate().into()]
+        vec![cached(context).args(["update", "--auto-agree-with-licenses"]).uninterruptible().into()]
     }
 
     fn remove(&self, context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
         let remove = cached(context).args(["--disable-repositories", "remove", "--no-clean-deps"]).args(packages);
-        [remove.delicate().into()].into_iter().chain((!purge).then(|| rpm::keep_configuration(context))).collect()
+        [remove.uninterruptible().into()]
+            .into_iter()
+            .chain((!purge).then(|| rpm::keep_configuration(context)))
+            .collect()
     }
 
     fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {

@@ -5,16 +5,17 @@ use serde_json::{Value, json};
 
 use super::Draft;
 use super::given::GRAIN_MODULES;
-use crate::action::Action;
-use crate::config::{block, yaml};
-use crate::daemon::Daemon;
-use crate::problem::refusal;
+use crate::base::problem::refusal;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::salt::block;
+use crate::salt::yaml;
 
 const MASTER_ADDRESS: &str = "99-master-address.conf";
 
 impl Draft<'_> {
     pub(super) fn write_drop_ins(&mut self) -> Result<()> {
-        let request = self.job.request;
+        let request = self.situation.request;
         self.write_places();
         match &request.masters[..] {
             [] => (),
@@ -24,7 +25,7 @@ impl Draft<'_> {
         if let Some(given) = &request.master_finger {
             let cached = self.disk.text(self.settings(Daemon::Minion).pki().join("minion_master.pub"));
             let fingerprint =
-                cached.and_then(|key| crate::config::keys::translated(given, &key)).unwrap_or(given.clone());
+                cached.and_then(|key| crate::salt::keys::translated(given, &key)).unwrap_or(given.clone());
             self.write_drop_in(Daemon::Minion, "99-master-finger.conf", &json!({"master_finger": fingerprint}));
         }
         if let Some(grains) = &request.grains {

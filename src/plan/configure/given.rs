@@ -6,19 +6,23 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::de::IgnoredAny;
 
-use super::{CONFIG_MODE, Draft};
-use crate::action::Action;
-use crate::daemon::Daemon;
-use crate::plan::access::key_mode;
-use crate::problem::refusal;
-use crate::request::{Input, Inputs, KEY_FILES, YAML_FILES};
-use crate::text;
+use super::Draft;
+use crate::base::problem::refusal;
+use crate::base::text;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::request::Input;
+use crate::model::request::Inputs;
+use crate::model::request::KEY_FILES;
+use crate::model::request::YAML_FILES;
+use crate::plan::access::key_access;
 
 pub const GRAIN_MODULES: &str = "grain-modules";
 
 impl Draft<'_> {
     pub(super) fn place_given_configuration(&mut self) -> Result<()> {
-        let request = self.job.request;
+        let request = self.situation.request;
         if let Some(inputs) = request.config_inputs.as_ref().filter(|inputs| self.is_empty(inputs)) {
             self.warnings.push(format!("-c {} holds no configuration and no key", inputs.origin.display()));
         }
@@ -28,7 +32,7 @@ impl Draft<'_> {
             if YAML_FILES.contains(&input.name.as_str()) {
                 check_yaml(input, &contents)?;
             }
-            self.place(input, &readers, &self.destination(input), contents, CONFIG_MODE);
+            self.place(input, &readers, &self.destination(input), contents, Access::Daemon);
         }
         for module in &request.grain_modules {
             let (path, contents) = (self.destination(module), module.contents.clone()?);
@@ -39,14 +43,14 @@ impl Draft<'_> {
             self.add(
                 format!("write {}", path.display()),
                 &self.grain_readers(),
-                vec![Action::write(&path, contents, CONFIG_MODE)],
+                vec![Action::write(&path, contents, Access::Daemon)],
             );
         }
         Ok(())
     }
 
     pub(super) fn place_given_keys(&mut self) -> Result<()> {
-        let request = self.job.request;
+        let request = self.situation.request;
         for input in request.config_inputs.iter().flat_map(|inputs| &inputs.files).filter(|input| is_key(input)) {
             let Some(readers) = self.readers_of(input) else { continue };
             let named = self.settings(readers[0]).pki().join(&input.name);
@@ -54,7 +58,7 @@ impl Draft<'_> {
             let path =
                 self.disk.link_target(&named).filter(|target| target.parent() == named.parent()).unwrap_or(named);
             let key = self.key_text(input)?;
-            self.place(input, &readers, &path, key.into_bytes().into(), key_mode(&path));
+            self.place(input, &readers, &path, key.into_bytes().into(), key_access(&path));
         }
         request.key_inputs.as_ref().map_or(Ok(()), |inputs| self.seed_minion_keys(inputs))
     }
@@ -69,12 +73,12 @@ impl Draft<'_> {
         for input in &inputs.files {
             let (path, key) = (pki.join("minions").join(&input.name), self.key_text(input)?);
             if self.may_place(input, &path, key.as_bytes()) {
-                writes.push(Action::write(&path, key, key_mode(&path)));
+                writes.push(Action::write(&path, key, key_access(&path)));
             }
         }
         writes.retain(|write| !self.disk.reflects(write));
         let summary = format!("seed {} minion key{}", writes.len(), if writes.len() == 1 { "" } else { "s" });
-        let folders = [pki.clone(), pki.join("minions")].map(|path| Action::MakeFolder { path, mode: 0o700 });
+        let folders = [pki.clone(), pki.join("minions")].map(|path| Action::MakeFolder { path, access: Access::Owner });
         self.add(summary, &[Daemon::Master], folders.into_iter().chain(writes).collect());
         Ok(())
     }
@@ -85,7 +89,7 @@ impl Draft<'_> {
             path.parent()
                 .is_some_and(|folder| [&inputs.origin, &inputs.origin.join("_grains")].contains(&&folder.into()))
         };
-        inputs.files.is_empty() && !self.job.host.receipt.consumed.iter().any(came_from_it)
+        inputs.files.is_empty() && !self.situation.host.receipt.consumed.iter().any(came_from_it)
     }
 
     fn destination(&self, input: &Input) -> PathBuf {
@@ -100,7 +104,7 @@ impl Draft<'_> {
     }
 
     fn configures(&self, daemon: Daemon) -> bool {
-        let request = self.job.request;
+        let request = self.situation.request;
         request.wants(daemon)
             || match daemon {
                 Daemon::Minion => request.config_only,
@@ -111,7 +115,7 @@ impl Draft<'_> {
 
     /// The daemons that read a file of `-c`; `None`, with a warning, if this run has no use for it.
     fn readers_of(&mut self, input: &Input) -> Option<Vec<Daemon>> {
-        let request = self.job.request;
+        let request = self.situation.request;
         let only_if = |daemon, reason| if self.configures(daemon) { Ok(vec![daemon]) } else { Err(reason) };
         let readers = match input.name.as_str() {
             "minion" if request.minion_config.is_some() => Err("-j takes its place"),
@@ -133,23 +137,26 @@ impl Draft<'_> {
     }
 
     fn may_place(&mut self, input: &Input, path: &Path, contents: &[u8]) -> bool {
-        if !self.job.request.force && self.holds_other_than(path, contents) {
+        if !self.situation.request.force && self.holds_other_than(path, contents) {
             self.skip(input, &format!("{} is already there; -F replaces it", path.display()));
             return false;
         }
         // With `-c /etc/salt`, or a link from there, the file given is the file in use.
-        let in_use = input.path.starts_with(&self.job.host.layout.config) || self.disk.is_same_file(&input.path, path);
+        let in_use =
+            input.path.starts_with(&self.situation.host.layout.config) || self.disk.is_same_file(&input.path, path);
         if input.consumable && !in_use && !input.name.starts_with("cloud") {
             self.consumed.push(input.path.clone());
         }
         true
     }
 
-    fn place(&mut self, input: &Input, readers: &[Daemon], path: &Path, contents: Rc<[u8]>, mode: u32) {
+    fn place(&mut self, input: &Input, readers: &[Daemon], path: &Path, contents: Rc<[u8]>, access: Access) {
         if self.may_place(input, path, &contents) {
-            let private =
-                path.parent().filter(|_| is_key(input)).map(|pki| Action::MakeFolder { path: pki.into(), mode: 0o700 });
-            let actions = private.into_iter().chain([Action::write(path, contents, mode)]).collect();
+            let private = path
+                .parent()
+                .filter(|_| is_key(input))
+                .map(|pki| Action::MakeFolder { path: pki.into(), access: Access::Owner });
+            let actions = private.into_iter().chain([Action::write(path, contents, access)]).collect();
             self.add(format!("write {}", path.display()), readers, actions);
         }
     }

@@ -9,22 +9,23 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::step::{Configure, Steps};
-use super::{Change, Job, advice};
-use crate::action::Action;
-use crate::config::{Settings, keys};
-use crate::daemon::Daemon;
-use crate::host::Disk;
-use crate::receipt::{Fact, Form};
-
-pub const CONFIG_MODE: u32 = 0o640;
+use super::{Change, Situation, advice};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::Fact;
+use crate::model::receipt::Form;
+use crate::model::step::{Configure, Steps};
+use crate::os::Disk;
+use crate::salt::Settings;
+use crate::salt::keys;
 
 /// What a packaged master is configured with, and so what we give any other.
 const DEFAULT_MASTER: &str = "user: salt\n";
 
 /// The configuration so far: its steps, and the disk as they leave it.
 struct Draft<'a> {
-    job: &'a Job<'a>,
+    situation: &'a Situation<'a>,
     /// No package brings Salt, or brought it, so its services are ours.
     unpackaged: bool,
     disk: Disk,
@@ -35,11 +36,11 @@ struct Draft<'a> {
 }
 
 /// `form` is how Salt will be installed; `None` with `-C`.
-pub fn plan(job: &Job, form: Option<Form>, change: &mut Change) -> Result<()> {
-    let Job { request, host, .. } = job;
+pub fn plan(situation: &Situation, form: Option<Form>, change: &mut Change) -> Result<()> {
+    let Situation { request, host, .. } = situation;
     let form_in_force = form.or(host.salt.as_ref().map(|salt| salt.form));
     let mut draft = Draft {
-        job,
+        situation,
         unpackaged: form_in_force.is_some_and(|form| form != Form::Packages),
         disk: host.disk.clone(),
         steps: Steps::default(),
@@ -51,7 +52,7 @@ pub fn plan(job: &Job, form: Option<Form>, change: &mut Change) -> Result<()> {
     draft.write_json(Daemon::Master, request.master_config.as_deref());
     draft.place_given_configuration()?;
     let master = draft.path("master");
-    let needs_default = form.is_some() && draft.unpackaged && host.layout.prefix.is_none();
+    let needs_default = form.is_some() && draft.unpackaged && host.layout.is_system();
     if needs_default
         && request.wants(Daemon::Master)
         && !host.state(Daemon::Master).defined
@@ -68,10 +69,17 @@ pub fn plan(job: &Job, form: Option<Form>, change: &mut Change) -> Result<()> {
     draft.forget_contradicted_master();
 
     change.warnings.append(&mut draft.warnings);
-    change.warnings.extend(advice::on(job, &draft.disk, form_in_force)?);
+    change.warnings.extend(advice::on(situation, &draft.disk, form_in_force)?);
     if !draft.steps.is_empty() || form.is_some() {
         // So that `uninstall --purge` can also take what the packages and the daemons will put there.
-        let whole_folder = host.salt.is_none().then(|| Action::Keep(host.disk.behind_link(&host.layout.config)));
+        let folder = host.disk.behind_link(&host.layout.config);
+        match (&host.salt, host.disk.exists(&folder)) {
+            (None, true) => change
+                .configure
+                .add(format!("keep a copy of {}", folder.display()), situation.pending([Action::Keep(folder)])),
+            (None, false) => change.configure.note(situation.new_facts([Fact::WasAbsent(folder)])),
+            (Some(_), _) => (),
+        }
         let left_alone = |daemon: &Daemon| *daemon == Daemon::Minion && !request.wants(Daemon::Minion);
         let owed: Vec<Daemon> = draft
             .changed
@@ -80,12 +88,12 @@ pub fn plan(job: &Job, form: Option<Form>, change: &mut Change) -> Result<()> {
             .copied()
             .filter(|daemon| !left_alone(daemon))
             .collect();
-        change.configure.add_bookkeeping(job.pending(whole_folder.into_iter().chain([job.note_restarts(&owed)])));
+        change.configure.note(situation.new_facts([situation.restarts_owed(&owed)]));
     }
     change.configure.append(draft.steps);
     if !request.keep_inputs && !draft.consumed.is_empty() {
         let removals: Vec<Action> = draft.consumed.iter().cloned().map(Action::Remove).collect();
-        let actions = job.pending([Action::Note(Fact::Consumed(draft.consumed))]).into_iter().chain(removals);
+        let actions = situation.pending([Action::Note(Fact::Consumed(draft.consumed))]).into_iter().chain(removals);
         change.consume.add_optional("remove the given files, now that they are in place", actions);
     }
     Ok(())
@@ -93,11 +101,11 @@ pub fn plan(job: &Job, form: Option<Form>, change: &mut Change) -> Result<()> {
 
 impl Draft<'_> {
     fn path(&self, name: &str) -> PathBuf {
-        self.job.host.layout.config.join(name)
+        self.situation.host.layout.config.join(name)
     }
 
     fn settings(&self, daemon: Daemon) -> Settings {
-        Settings::load(&self.disk, &self.job.host.layout.config, daemon)
+        self.situation.host.settings_on(&self.disk, daemon)
     }
 
     /// `readers` owe a restart if any of the actions changes anything.
@@ -111,22 +119,22 @@ impl Draft<'_> {
     }
 
     fn write(&mut self, reader: Daemon, path: &Path, text: &str) {
-        self.add(format!("write {}", path.display()), &[reader], vec![Action::write(path, text, CONFIG_MODE)]);
+        self.add(format!("write {}", path.display()), &[reader], vec![Action::write(path, text, Access::Daemon)]);
     }
 
     /// A file as its package shipped it counts as absent.
     fn holds_other_than(&self, path: &Path, contents: &[u8]) -> bool {
         let is_default =
-            |now: &[u8]| now == DEFAULT_MASTER.as_bytes() && self.job.host.receipt.originals.contains_key(path);
-        !self.job.host.unedited.contains(path)
+            |now: &[u8]| now == DEFAULT_MASTER.as_bytes() && self.situation.host.receipt.originals.contains_key(path);
+        !self.situation.host.unedited.contains(path)
             && self.disk.read(path).is_some_and(|now| *now != *contents && !is_default(&now))
     }
 
     fn write_json(&mut self, daemon: Daemon, yaml: Option<&str>) {
         let (Some(yaml), path) = (yaml, self.path(daemon.name())) else { return };
-        if !self.job.request.force && self.holds_other_than(&path, yaml.as_bytes()) {
+        if !self.situation.request.force && self.holds_other_than(&path, yaml.as_bytes()) {
             let backup = path.with_extension("bak");
-            let copy = Action::write(&backup, self.disk.read(&path).unwrap_or_default(), CONFIG_MODE);
+            let copy = Action::write(&backup, self.disk.read(&path).unwrap_or_default(), Access::Daemon);
             self.add(format!("keep the present file as {}", backup.display()), &[], vec![copy]);
         }
         self.write(daemon, &path, yaml);
@@ -136,7 +144,7 @@ impl Draft<'_> {
     fn forget_contradicted_master(&mut self) {
         let cached = self.settings(Daemon::Minion).pki().join("minion_master.pub");
         if self
-            .job
+            .situation
             .request
             .master_finger
             .as_ref()

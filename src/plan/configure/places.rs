@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::Draft;
-use crate::config::{block, yaml};
-use crate::daemon::Daemon;
-use crate::request::Kind;
+use crate::model::daemon::Daemon;
+use crate::model::request::Kind;
+use crate::salt::block;
+use crate::salt::yaml;
 
 /// A Unix socket's path holds 103 bytes on some systems; Salt's longest name and our folder take the rest.
 const LONGEST_PREFIX: usize = 60;
@@ -15,7 +16,7 @@ const LONG_PREFIX_WARNING: &str =
 impl Draft<'_> {
     /// What the main file sets is left to it.
     pub(super) fn write_places(&mut self) {
-        let super::Job { request, host, .. } = self.job;
+        let super::Situation { request, host, .. } = self.situation;
         for daemon in [Daemon::Master, Daemon::Minion] {
             let name = daemon.name();
             let mut places = serde_json::Map::new();
@@ -58,7 +59,7 @@ impl Draft<'_> {
             let main = self.disk.text(self.path(name)).unwrap_or_default();
             places.retain(|key, _| block(&main, key).is_none());
             // Under a prefix, Salt's commands need both files whichever daemons run.
-            if !places.is_empty() && (request.wants(daemon) || host.layout.prefix.is_some()) {
+            if !places.is_empty() && (request.wants(daemon) || !host.layout.is_system()) {
                 self.write(daemon, &path, &yaml::from_value(&places.into()));
             }
         }

@@ -71,3 +71,18 @@ fn a_mirror_whose_index_its_own_key_did_not_sign_installs_nothing() {
 fn a_signing_key_that_cannot_be_had_leaves_no_source_behind() {
     fails_leaving_alone("/etc/salt /etc/apt", "-R mirror/plain/slim").says("--repo-key");
 }
+
+#[test]
+fn a_package_list_that_cannot_be_read_stops_a_run_before_it_changes_anything() {
+    let host = Host::debian();
+    host.write("/usr/local/sbin/dpkg-query", "#!/bin/sh\necho 'dpkg-query: error: parsing file status' >&2\nexit 2\n");
+    host.sh("chmod +x /usr/local/sbin/dpkg-query");
+    let before = host.files("/etc /opt /usr/local /var/lib/minion-bootstrap");
+
+    for line in ["-R mirror/slim -i web1 stable", "uninstall --purge"] {
+        let run = host.bootstrap(line).exits(1).says("could not list the host's packages");
+        run.says("exited with status 2").says("parsing file status").says("Nothing was changed.");
+    }
+
+    assert_eq!(host.files("/etc /opt /usr/local /var/lib/minion-bootstrap"), before);
+}

@@ -1,0 +1,102 @@
+//! A real run: the `Performer` that changes the host, and then looks at it again.
+
+use std::path::Path;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::Applier;
+use super::lock::Lock;
+use crate::host::Host;
+use crate::host::link::Link;
+use crate::model::daemon::Daemon;
+use crate::model::request::Request;
+use crate::model::step::{Start, Step, Steps};
+use crate::os::{files, signals};
+use crate::plan::forecast::ExpectedSalt;
+use crate::plan::order::Performer;
+use crate::plan::{Finish, Situation};
+use crate::report::Report;
+
+pub struct Run<'a> {
+    pub request: &'a Request,
+    pub host: Host,
+    pub report: &'a mut Report,
+    /// How the minion stood when the run was judged. `None` if there is no minion.
+    pub link: Option<Link>,
+    /// Whether the host was changed by the time that the run was judged.
+    pub changed: bool,
+    applier: Applier,
+    /// Whether a step has run since the last look at the host.
+    host_is_stale: bool,
+    judged: bool,
+}
+
+impl<'a> Run<'a> {
+    /// Without the lock, the steps must stay within `scratch`.
+    pub fn new(request: &'a Request, host: Host, scratch: &Path, lock: Option<Lock>, report: &'a mut Report) -> Self {
+        let applier = Applier::new(&Situation::new(request, &host, scratch), lock, report);
+        Self { request, host, report, link: None, changed: false, applier, host_is_stale: false, judged: false }
+    }
+
+    /// Records how the run went, and hands its outcome on.
+    pub fn close<T>(self, outcome: Result<T>) -> Result<T> {
+        let closed = self.applier.close(outcome.is_ok());
+        outcome.and_then(|value| closed.map(|()| value))
+    }
+}
+
+impl Performer for Run<'_> {
+    fn host(&self) -> &Host {
+        &self.host
+    }
+
+    fn perform(&mut self, steps: &[Step]) -> Result<Option<String>> {
+        self.host_is_stale |= !steps.is_empty();
+        let output = self.applier.run(steps, &self.host, self.report);
+        // What follows the verdict only tidies the caller's folder, which is no change to the host.
+        self.changed |= self.applier.changed && !self.judged;
+        output.map(Some)
+    }
+
+    fn look_again(&mut self, _expected: Option<ExpectedSalt>) -> Result<()> {
+        if std::mem::take(&mut self.host_is_stale) {
+            let unedited = std::mem::take(&mut self.host.unedited);
+            self.host = Host { unedited, ..Host::observe(&self.host.system, &self.host.layout)? };
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.report.warn(warning));
+    }
+
+    fn ask_salt(&mut self, daemons: &[Daemon]) -> Result<()> {
+        let facts = self.host.ask_salt(daemons)?;
+        facts.iter().for_each(|fact| self.host.receipt.note(fact));
+        let mut steps = Steps::<Start>::default();
+        steps.note(facts);
+        self.applier.run(&steps, &self.host, self.report).map(drop)
+    }
+
+    fn undo(&mut self) -> Result<()> {
+        self.host_is_stale = true;
+        self.applier.undo(&self.host, self.report)
+    }
+
+    fn begin_cleaning_up(&mut self) {
+        signals::acknowledge();
+    }
+
+    fn judge(&mut self, finish: &Finish) -> Result<()> {
+        self.judged = true;
+        let outcome = super::verdict::judge(self, finish);
+        self.judged = outcome.is_ok();
+        outcome
+    }
+}
+
+/// A scratch folder of its own for a run, within a folder that others may share. It goes when it is dropped.
+pub fn scratch_in(folder: &Path) -> Result<TempDir> {
+    files::private_folder_in(folder)
+}

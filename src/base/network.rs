@@ -1,0 +1,180 @@
+//! How to reach the outside: the proxy, what TLS trusts, and logins.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use ipnet::IpNet;
+use percent_encoding::percent_decode_str;
+use url::Host;
+
+/// The variables that name a proxy. Their upper-case twins count too.
+pub const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
+
+#[derive(Clone, Default)]
+pub struct Network {
+    /// From `-H`. Without it, the usual variables count.
+    pub proxy: Option<String>,
+    /// Those of `PROXY_VARIABLES` that the caller has set.
+    pub proxy_variables: BTreeMap<&'static str, String>,
+    pub insecure: bool,
+    pub plain_http: bool,
+    pub ca_file: Option<PathBuf>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Login {
+    pub user: String,
+    pub password: String,
+}
+
+/// An address as people give one: the scheme may be missing, and the password may hold signs that a URL would escape.
+pub struct Url {
+    pub scheme: Option<String>,
+    /// `USER:PASSWORD`, as it was written.
+    pub user_info: Option<String>,
+    /// An IPv6 address has no brackets here.
+    pub host: String,
+    /// The host, with its port if it has one.
+    pub authority: String,
+    pub path: String,
+}
+
+impl Url {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (scheme, rest) = text.split_once("://").map_or((None, text), |(scheme, rest)| (Some(scheme), rest));
+        let login_end = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@');
+        let place = login_end.map_or(rest, |at| &rest[at + 1..]);
+        // The parser would drop a line break without a word.
+        if place.contains(char::is_control) {
+            return None;
+        }
+        // Under a scheme that it does not know, the parser keeps the host's spelling and a default port.
+        let parsed = url::Url::parse(&format!("any://{place}")).ok()?;
+        Some(Self {
+            scheme: scheme.map(String::from),
+            user_info: login_end.map(|at| rest[..at].into()),
+            host: match parsed.host()? {
+                Host::Ipv6(address) => address.to_string(),
+                name => name.to_string(),
+            },
+            authority: parsed.authority().into(),
+            path: parsed[url::Position::BeforePath..].into(),
+        })
+    }
+
+    pub fn login(&self) -> Option<Login> {
+        let user_info = self.user_info.as_deref()?;
+        let (user, password) = user_info.split_once(':').unwrap_or((user_info, ""));
+        Some(Login { user: unescape(user), password: unescape(password) })
+    }
+}
+
+/// The host and port of an address, for a message or an option. Empty if it is no address.
+pub fn authority_of(url: &str) -> String {
+    Url::parse(url).map(|url| url.authority).unwrap_or_default()
+}
+
+fn unescape(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into()
+}
+
+/// Splits `host`, `host:port`, `::1` or `[::1]:port`. The host comes without brackets.
+pub fn split_port(address: &str) -> (&str, Option<&str>) {
+    match address.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        Some((host, after)) => (host, (!after.is_empty()).then(|| after.strip_prefix(':').unwrap_or_default())),
+        None => address
+            .split_once(':')
+            .filter(|(_, port)| !port.contains(':'))
+            .map_or((address, None), |(host, port)| (host, Some(port))),
+    }
+}
+
+impl Network {
+    fn variable(&self, name: &str) -> Option<String> {
+        self.proxy_variables.get(name).cloned()
+    }
+
+    pub fn proxy_for_scheme(&self, scheme: &str) -> Option<String> {
+        let proxy = self
+            .proxy
+            .clone()
+            .or_else(|| self.variable(&format!("{scheme}_proxy")))
+            .or_else(|| self.variable("all_proxy"))?;
+        Some(if proxy.contains("://") { proxy } else { format!("http://{proxy}") })
+    }
+
+    pub fn proxy_for(&self, url: &Url) -> Option<String> {
+        let exempt = self.variable("no_proxy").is_some_and(|list| is_exempt(&url.host, &list));
+        self.proxy_for_scheme(url.scheme.as_deref()?).filter(|_| !exempt)
+    }
+
+    /// For the programs that we run. Some read lower case alone, and some upper.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        let values = [
+            ("http_proxy", self.proxy_for_scheme("http")),
+            ("https_proxy", self.proxy_for_scheme("https")),
+            ("no_proxy", self.variable("no_proxy")),
+        ];
+        let set = values.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        set.flat_map(|(name, value)| [(name.into(), value.clone()), (name.to_uppercase(), value)]).collect()
+    }
+}
+
+/// As curl reads `no_proxy`: `*`, domains with all below them, addresses and networks.
+fn is_exempt(host: &str, list: &str) -> bool {
+    let in_network = |entry: &str| Some(entry.parse::<IpNet>().ok()?.contains(&host.parse::<IpAddr>().ok()?));
+    let host = host.trim_end_matches('.').to_lowercase();
+    list.to_lowercase().split([',', ' ']).filter(|entry| !entry.is_empty()).any(|entry| {
+        let domain = entry.trim_matches('.');
+        entry == "*" || host == domain || host.ends_with(&format!(".{domain}")) || in_network(entry) == Some(true)
+    })
+}
+
+/// Finds the login for `url` in text like `.netrc`, where apt also lets a machine have a scheme and a path.
+pub fn find_login(netrc: &str, url: &Url) -> Option<Login> {
+    let lines = netrc.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let words: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
+    words.split(|word| *word == "machine").skip(1).find_map(|entry| {
+        let (machine, fields) = entry.split_first()?;
+        let machine = Url::parse(machine)?;
+        // As in apt, a login goes over plain HTTP only if its entry says so.
+        let fits = Some(machine.scheme.as_deref().unwrap_or("https")) == url.scheme.as_deref()
+            && (machine.authority == url.authority || machine.authority == url.host)
+            && url.path.starts_with(&machine.path);
+        let field =
+            |name: &str| Some(unescape(fields.chunks(2).find(|pair| pair[0] == name)?.get(1)?.trim_matches('"')));
+        fits.then_some(Login { user: field("login")?, password: field("password").unwrap_or_default() })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_proxy_is_read_as_curl_reads_it() {
+        let list = "Example.com, .example.org,192.0.2.0/24,2001:db8::/32";
+        for host in ["example.com", "a.example.com", "example.org", "192.0.2.7", "2001:db8::1"] {
+            assert!(is_exempt(host, list), "{host}");
+        }
+        for host in ["notexample.com", "192.0.3.7", "com"] {
+            assert!(!is_exempt(host, list), "{host}");
+        }
+        assert!(is_exempt("anything", "*"));
+    }
+
+    #[test]
+    fn a_login_goes_only_where_its_entry_says() {
+        let netrc =
+            "# machine mirror login no\nmachine mirror/private\n login a password p%40ss\nmachine http://plain login b";
+        let user = |url| {
+            find_login(netrc, &Url::parse(url).unwrap()).map(|login| format!("{}:{}", login.user, login.password))
+        };
+        assert_eq!(user("https://mirror:8443/private/key").unwrap(), "a:p@ss");
+        assert_eq!(user("http://plain/key").unwrap(), "b:");
+        for url in ["http://mirror/private/key", "https://mirror/public", "https://mirror.example.com/private"] {
+            assert_eq!(user(url), None, "{url}");
+        }
+    }
+}

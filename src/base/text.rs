@@ -1,0 +1,49 @@
+//! Reads the text that people hand us, however their editor saved it.
+
+use std::io::Read;
+
+use anyhow::Result;
+
+use crate::base::problem::refusal;
+
+/// The most that we read of any one input.
+pub const LIMIT: u64 = 16 * 1024 * 1024;
+
+/// Reads UTF-8, or UTF-16 with a byte-order mark. The flag says that some bytes were neither.
+/// Every line ends in LF, as it does when Python reads the file for Salt.
+pub fn decode(bytes: &[u8]) -> (String, bool) {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }, malformed)
+}
+
+pub fn decode_input(bytes: &[u8], name: &str) -> Result<String> {
+    match decode(bytes) {
+        (text, false) if !text.contains('\0') => Ok(text),
+        _ => Err(refusal(format!("{name} is neither UTF-8, nor UTF-16 with a byte-order mark"), "save it as UTF-8")),
+    }
+}
+
+pub fn read_limited(reader: impl Read, name: &str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(LIMIT + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
+    if bytes.len() as u64 > LIMIT {
+        return Err(refusal(
+            format!("{name} is larger than the limit of 16 MiB"),
+            "move bulky data to pillar or to states",
+        ));
+    }
+    Ok(bytes)
+}
+
+pub fn unreadable(name: &str, error: &impl std::fmt::Display) -> anyhow::Error {
+    refusal(format!("could not read {name}: {error}"), "check the path, and that this user may read it")
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,250 @@
+//! Tests of whole plans, on every family in `distros/`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::flags::Cli;
+use crate::base::problem::Problem;
+use crate::host::{Host, System};
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::distro::{self, Distro};
+use crate::model::layout::{Layout, ONEDIR};
+use crate::model::request::Request;
+use crate::model::service::State;
+use crate::model::step::{self, Step};
+use crate::packages::Installed;
+use crate::plan::forecast::Forecast;
+use crate::plan::order::{self, Performer, UNKNOWN_VERSION};
+use crate::plan::uninstall;
+use crate::services;
+
+const SCRATCH: &str = "/scratch";
+
+fn host(os_release: &str) -> Host {
+    let system = System::described_by(&format!("ARCHITECTURE=x86-64\n{os_release}")).unwrap();
+    let layout = Layout::new(system.distro, None, None);
+    Host::bare(system, layout)
+}
+
+fn host_of(distro: &Distro) -> Host {
+    host(&format!("ID={}", distro.ids[0]))
+}
+
+fn request(line: &str) -> Result<Request> {
+    let cli = Cli::try_parse_from(["minion-bootstrap"].into_iter().chain(line.split_whitespace()))?;
+    super::request::from_flags(cli.install, &cli.common)
+}
+
+fn forecast(host: &Host, line: &str) -> Result<Forecast> {
+    let request = request(line)?;
+    Forecast::of(host, |performer| order::install(&request, Path::new(SCRATCH), performer))
+}
+
+fn plan(host: &Host, line: &str) -> Result<Vec<Step>> {
+    Ok(forecast(host, line)?.steps)
+}
+
+/// The host once `line` has installed `version` and started the minion.
+fn installed_by(host: &Host, line: &str, version: &str) -> Host {
+    let mut forecast = forecast(host, line).unwrap();
+    forecast.look_again(None).unwrap();
+    let mut host = Host { has_this_program: true, ..forecast.host().clone() };
+    host.salt.as_mut().unwrap().version = version.into();
+    host.packages
+        .values_mut()
+        .for_each(|package| *package = Installed { version: version.into(), complete: true, held: true });
+    host.states.insert(Daemon::Minion, State { defined: true, enabled: true, running: true, ..State::default() });
+    host
+}
+
+/// Every command, and then every file that is written.
+fn in_full(steps: &[Step]) -> String {
+    let files = step::actions(steps).filter_map(|action| match action {
+        Action::Write(file) | Action::Put(file) => {
+            Some(format!("\n==> {} <==\n{}", file.path.display(), String::from_utf8_lossy(&file.contents)))
+        }
+        _ => None,
+    });
+    step::render(steps, true) + &files.collect::<String>()
+}
+
+/// An install of a minion, and its removal.
+fn there_and_back(host: &Host) -> String {
+    let line = "-A salt.example.com -i web1 -U -p htop stable 3008";
+    let steps = plan(host, line).unwrap();
+    let mut after = installed_by(host, line, UNKNOWN_VERSION);
+    after.packages.insert("htop".into(), Installed { version: UNKNOWN_VERSION.into(), complete: true, held: false });
+    after.receipt.packages.insert("htop".into());
+    let back = Forecast::of(&after, |performer| uninstall::run(false, performer)).unwrap().steps;
+    format!("# {line}\n{}\n# uninstall\n{}", in_full(&steps), step::render(&back, true))
+}
+
+/// Snapshots are named by their subject alone, in `snapshots/`.
+#[track_caller]
+fn assert_as_reviewed(name: &str, plan: String) {
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, { insta::assert_snapshot!(name, plan) });
+}
+
+#[test]
+fn later_runs_are_as_reviewed() {
+    let cases = [
+        ("upgrade-debian", "ID=debian", "stable 3007", "stable 3008"),
+        ("upgrade-fedora", "ID=fedora", "stable 3007", "stable 3008"),
+        ("upgrade-tarball", "ID=debian", "tarball 3007", "tarball 3008"),
+        ("changed-setting", "ID=debian", "stable 3007", r#"-C -j {"log_level":"info"}"#),
+    ];
+    for (name, os_release, first, second) in cases {
+        let host = installed_by(&host(os_release), &format!("-A salt.example.com -i web1 {first}"), "3007.1");
+        assert_as_reviewed(name, format!("# {first}, and then: {second}\n{}", in_full(&plan(&host, second).unwrap())));
+    }
+}
+
+#[test]
+fn a_running_minion_is_restarted_when_what_it_reads_changes_and_only_then() {
+    let first = "-A salt.example.com -i web1 stable 3007";
+    let host = installed_by(&host("ID=debian"), first, "3007.1");
+    let restarts = |line: &str| plan(&host, line).unwrap().iter().any(|step| step.summary == "restart salt-minion");
+    for line in [first, "-C", "-C -X -i web2", r#"-C -N -J {"timeout":9}"#] {
+        assert!(!restarts(line), "{line}");
+    }
+    for line in ["-C -i web2", "-C -A other.example.com", r#"-C --grains {"a":1}"#, "stable 3008", "--pip-package six"]
+    {
+        assert!(restarts(line), "{line}");
+    }
+}
+
+#[test]
+fn each_familys_whole_plan_is_as_reviewed() {
+    for distro in distro::ALL.iter() {
+        assert_as_reviewed(distro.ids[0].as_str(), there_and_back(&host_of(distro)));
+    }
+    assert_as_reviewed("amzn-2", there_and_back(&host("ID=amzn\nVERSION_ID=2")));
+}
+
+#[test]
+fn each_init_systems_service_definition_is_as_reviewed() {
+    for (id, init) in
+        [("alpine", "openrc"), ("void", "runit"), ("devuan", "sysv"), ("freebsd", "rc"), ("openbsd", "rcctl")]
+    {
+        let mut host = host(&format!("ID={id}"));
+        host.system.init = services::named(init);
+        let mut steps = plan(&host, "pip").unwrap();
+        steps.retain(|step| step.phase == "start");
+        assert_as_reviewed(&format!("init-{init}"), in_full(&steps));
+    }
+}
+
+#[test]
+fn a_system_that_cannot_have_what_was_asked_is_told_what_to_do_instead() {
+    let cases = [
+        ("ID=example", "stable", "`tarball`"),
+        ("ID=nixos", "pip", "NixOS configuration"),
+        ("ID=flatcar\nID_LIKE=coreos", "tarball", "container"),
+        ("ID=fedora\nOSTREE_VERSION=42.1", "stable", "rpm-ostree"),
+        ("ID=suse-microos\nID_LIKE=suse", "stable", "transactional-update"),
+        ("ID=macos", "stable", "package for macOS"),
+        ("ID=debian\nARCHITECTURE=s390x", "stable", "`distro` or `pip`"),
+        ("ID=alpine", "tarball", "`distro` or `pip`"),
+    ];
+    for (os_release, line, hint) in cases {
+        let error = plan(&host(os_release), line).err().expect(os_release);
+        assert!(Problem::within(&error).unwrap().hint.as_ref().unwrap().contains(hint), "{os_release}: {error}");
+    }
+    assert!(plan(&host("ID=example"), "tarball").is_ok());
+}
+
+#[test]
+fn a_release_past_its_end_of_life_is_warned_of_and_planned() {
+    let old = host("NAME=CentOS\nID=centos\nVERSION_ID=7");
+    assert!(plan(&old, "stable").is_ok());
+    assert!(old.system.end_of_life.unwrap().starts_with("CentOS 7 is past its end of life"));
+}
+
+/// Judges by what an action does, and not by the phase that it claims to be in.
+fn installs_salt(action: &Action) -> bool {
+    let command = match action {
+        Action::Run(command) => command,
+        Action::Rename { to, .. } => return to == Path::new(ONEDIR),
+        _ => return false,
+    };
+    let has = |words: &[&str]| command.argv.iter().any(|word| words.contains(&word.as_str()));
+    let names_salt = command.argv.iter().any(|word| !word.starts_with('-') && word.contains("salt"));
+    has(&["install", "add", "--needed", "--noreplace", "pkg_add", "xbps-install"])
+        && !has(&["--download-only", "--downloadonly", "rc-update"])
+        && names_salt
+}
+
+#[test]
+fn nothing_of_salt_is_installed_or_started_before_its_configuration_is_written() {
+    let options = [
+        "-M",
+        "-S",
+        "-W",
+        "-L",
+        "-Y",
+        "-X",
+        "-U",
+        "-F",
+        "-C",
+        "-b",
+        "-r",
+        "-I",
+        "-p htop",
+        "-p salt-ssh",
+        "--no-enable",
+        "--pip-package example",
+        "-R mirror.example.com/salt",
+        "-A second.example.com",
+        r#"-j {"log_level":"info"}"#,
+        r#"-M -J {"user":"salt"}"#,
+        r#"--grains {"role":"web"}"#,
+    ];
+    let types = [
+        "",
+        "stable",
+        "stable 3008",
+        "stable 3007.1",
+        "testing",
+        "distro",
+        "distro 3006",
+        "tarball",
+        "pip 3008",
+        "git",
+    ];
+    let mut random = fastrand::Rng::with_seed(4);
+    for distro in distro::ALL.iter() {
+        let (mut installs, mut starts) = (0, 0);
+        for _ in 0..150 {
+            let mut host = host_of(distro);
+            host.system.init =
+                services::named(random.choice([distro.init.as_str(), "systemd", "openrc", "runit", "sysv"]).unwrap());
+            let some: Vec<&str> = options.into_iter().filter(|_| random.u8(..5) == 0).collect();
+            let line = format!("-i web1 -A salt.example.com {} {}", some.join(" "), random.choice(types).unwrap());
+            let Ok(steps) = plan(&host, &line) else { continue };
+            let context = format!("{line} on {}:\n{}", distro.name, step::render(&steps, true));
+
+            let actions: Vec<&Action> = step::actions(&steps).collect();
+            let bring_up = Daemon::ALL.map(|daemon| host.service(daemon)).into_iter();
+            let bring_up = bring_up
+                .flat_map(|service| [host.system.init.enable(&service), host.system.init.start(&service)].concat());
+            let bring_up: Vec<String> = bring_up.map(|action| action.to_string()).collect();
+            let configures =
+                |action: &&Action| matches!(action, Action::Write(file) if file.path.starts_with(&host.layout.config));
+            let configured = actions.iter().rposition(configures).expect(&context);
+            let installed = actions.iter().position(|action| installs_salt(action));
+            let started = actions.iter().position(|action| bring_up.contains(&action.to_string()));
+
+            assert_eq!(installed.is_none(), some.contains(&"-C"), "{context}");
+            assert!(installed.is_none_or(|installed| configured < installed), "{context}");
+            assert!(started.is_none_or(|started| installed.is_some_and(|installed| installed < started)), "{context}");
+            let settings = host.after(actions[..=configured].iter().copied()).settings(Daemon::Minion);
+            assert_eq!(settings.texts("master")[0], "salt.example.com", "{context}");
+            installs += usize::from(installed.is_some());
+            starts += usize::from(started.is_some());
+        }
+        assert!(installs > 50 && starts > 30, "{}: too few requests were planned", distro.name);
+    }
+}

@@ -1,0 +1,173 @@
+//! Turns flags and variables into a validated `Request`. Whatever is refused here leaves the host untouched.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::flags::{Common, Install};
+use super::{combinations, inputs, values, variables, words};
+use crate::apply::bundle;
+use crate::base::openpgp::Keyring;
+use crate::base::problem::refusal;
+use crate::model::daemon::Daemon;
+use crate::model::request::{Kind, Request};
+use crate::model::version::Wanted;
+use crate::os::{files, input};
+use crate::salt::Settings;
+
+pub fn from_flags(mut flags: Install, common: &Common) -> Result<Request> {
+    variables::fill_flags(&mut flags);
+    let mut request = Request::default();
+    take_parts(&flags, &mut request)?;
+    // Before the words: JSON that a shell has split leaves stray ones, and its own message is the helpful one.
+    take_configuration(&flags, &mut request)?;
+    words::take(&flags.words, &mut request)?;
+    take_source(&flags, &mut request)?;
+    variables::fill_request(&mut request);
+    check_paths_and_network(&mut request)?;
+    combinations::refuse_clashes(&flags, common, &request)?;
+    combinations::note_what_has_no_effect(&flags, &mut request);
+    Ok(request)
+}
+
+fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
+    let Install { parts, daemons, .. } = flags;
+    let asked = [
+        (Daemon::Minion, !parts.no_minion),
+        (Daemon::Master, parts.master || parts.quickstart),
+        (Daemon::Syndic, parts.syndic),
+        (Daemon::Api, parts.api),
+        (Daemon::Proxy, parts.proxy_minion),
+    ];
+    request.daemons = asked.into_iter().filter_map(|(daemon, asked)| asked.then_some(daemon)).collect();
+    (request.cloud, request.ssh, request.quickstart, request.upgrade) =
+        (parts.cloud, parts.ssh, parts.quickstart, parts.upgrade);
+    // The script split these at spaces, and people rely on it.
+    let packages = parts.packages.iter().flat_map(|names| names.split_whitespace());
+    request.packages = packages.map(|name| values::operand(name, "-p")).collect::<Result<_>>()?;
+    request.pip_packages =
+        parts.pip_packages.iter().map(|spec| values::operand(spec.trim(), "--pip-package")).collect::<Result<_>>()?;
+    request.no_start = daemons.no_start || daemons.no_enable;
+    request.no_enable = daemons.no_enable;
+    request.enabling_may_fail = daemons.no_enable_check;
+    request.wait = daemons.wait.map(|seconds| Duration::from_secs(seconds.into()));
+    Ok(())
+}
+
+fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
+    let given = &flags.configuration;
+    if [&given.minion_json, &given.master_json, &given.grains]
+        .iter()
+        .filter(|json| json.as_deref() == Some("@-"))
+        .count()
+        > 1
+    {
+        return Err(refusal("only one option can read standard input", "give the others as @FILE"));
+    }
+    let json = |value: &Option<String>, option, under| {
+        value.as_deref().map(|value| values::json(value, option, under)).transpose()
+    };
+    request.minion_config = json(&given.minion_json, "-j", None)?;
+    request.master_config = json(&given.master_json, "-J", None)?;
+    request.grains = json(&given.grains, "--grains", Some("grains"))?;
+    if let Some(id) = request.minion_config.as_deref().and_then(|yaml| Settings::of_text(yaml).id()) {
+        values::id(&id, "-j")?;
+    }
+    request.id = given.id.as_deref().map(|id| values::id(id, "-i")).transpose()?;
+    for master in given.masters.iter().map(|address| values::master(address)) {
+        let master = master?;
+        if !request.masters.contains(&master) {
+            request.masters.push(master);
+        }
+    }
+    if request.quickstart && request.masters.is_empty() {
+        request.masters.push("127.0.0.1".into());
+    }
+    request.master_finger = given.master_finger.as_deref().map(values::master_finger).transpose()?;
+    request.grain_modules = given.grain_modules.iter().map(|path| inputs::grain_module(path)).collect::<Result<_>>()?;
+    request.config_inputs = given.config_dir.as_deref().map(|path| inputs::config(path, request.cloud)).transpose()?;
+    request.key_inputs = given.keys_dir.as_deref().map(inputs::keys).transpose()?;
+    request.config_only = given.config_only;
+    request.force = given.force || given.config_only;
+    request.keep_inputs = given.keep_files;
+    Ok(())
+}
+
+fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
+    let Install { repository, building, .. } = flags;
+    // Templates pass an empty word for a setting that was left out.
+    fn given(value: &Option<String>) -> Option<&str> {
+        value.as_deref().filter(|value| !value.is_empty())
+    }
+    request.mirror = given(&repository.repo_url).map(values::mirror).transpose()?;
+    request.network.plain_http =
+        repository.plain_http || request.mirror.as_ref().is_some_and(|mirror| mirror.base.starts_with("http:"));
+    if let Some(path) = &repository.repo_key {
+        let unusable = |error| {
+            refusal(
+                format!("cannot use --repo-key {}: {error}", path.display()),
+                "give the output of `gpg --export --armor`",
+            )
+        };
+        request.repo_key = Some(Keyring::parse(&input::bytes(path)?).map_err(unusable)?);
+    }
+    request.sha256 = repository.sha256.as_deref().map(values::sha256).transpose()?;
+    request.pip_index = given(&repository.pip_index).map(|url| values::operand(url, "--pip-index")).transpose()?;
+    if let Some(path) = &repository.bundle {
+        bundle::open(&values::absolute(path, "--bundle")?, request.sha256.take().as_deref())?.serve(request)?;
+    }
+    request.skip_dependencies = repository.no_deps;
+    request.skip_repository = repository.no_deps || (repository.no_repo && request.mirror.is_none());
+    request.network.proxy = given(&repository.http_proxy).map(String::from);
+    request.network.insecure = repository.insecure;
+    request.tmp_dir = repository.tmp_dir.clone();
+
+    request.git.url = given(&building.git_url).map(|url| values::operand(url, "-g")).transpose()?;
+    (request.git.partial, request.git.quiet) = (building.partial_clone, building.quiet_build);
+    if matches!(request.kind, Some(Kind::Pip | Kind::Git)) {
+        request.virtualenv = building.virtualenv.clone();
+        request.python = given(&building.python).map(|python| values::operand(python, "-x")).transpose()?;
+    }
+    match &request.python {
+        Some(python) if python.rsplit('/').next().is_some_and(|name| name.starts_with("python2")) => {
+            Err(refusal(format!("-x {python}: Python 2 cannot run Salt"), "give -x python3, or leave -x out"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_paths_and_network(request: &mut Request) -> Result<()> {
+    let paths: [(&mut Option<PathBuf>, &str); 6] = [
+        (&mut request.virtualenv, "-V"),
+        (&mut request.tmp_dir, "-T"),
+        (&mut request.network.ca_file, "the CA file"),
+        (&mut request.config_dir, "BS_SALT_ETC_DIR"),
+        (&mut request.cache_dir, "BS_SALT_CACHE_DIR"),
+        (&mut request.git.checkout, "BS_SALT_GIT_CHECKOUT_DIR"),
+    ];
+    for (path, origin) in paths {
+        *path = path.as_deref().map(|path| values::absolute(path, origin)).transpose()?;
+    }
+    if let Some(folder) = request.tmp_dir.as_ref().filter(|folder| !files::leads_to_folder(folder)) {
+        return Err(refusal(format!("-T {} is not a folder", folder.display()), "make it first"));
+    }
+    request.network.ca_file.as_deref().map(input::bytes).transpose()?;
+    request.network.proxy = request.network.proxy.as_deref().map(values::proxy).transpose()?;
+    Ok(())
+}
+
+/// The request as `--dry-run --json` shows it.
+pub fn as_json(request: &Request) -> serde_json::Value {
+    let given = Settings::of_text(request.minion_config.as_deref().unwrap_or_default());
+    serde_json::json!({
+        "daemons": request.daemons.iter().map(|daemon| daemon.name()).collect::<BTreeSet<_>>(),
+        "id": given.id().or(request.id.clone()),
+        "masters": if request.masters.is_empty() { given.texts("master") } else { request.masters.clone() },
+        "type": request.kind.unwrap_or(Kind::Stable).name(),
+        "version": request.git.reference.clone().or(request.version.as_ref().map(Wanted::to_string)),
+        "start": !request.no_start,
+        "config_only": request.config_only,
+    })
+}

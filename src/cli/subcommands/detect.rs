@@ -1,0 +1,27 @@
+//! `detect`: says which system this is.
+
+use anyhow::Result;
+
+use super::locate;
+use crate::cli::flags::Common;
+use crate::report::Report;
+
+pub fn run(common: &Common, report: &mut Report) -> Result<()> {
+    let (system, _) = locate(common)?;
+    let facts = [
+        ("id", Some(system.id.as_str())),
+        ("version", Some(system.os_release.as_str()).filter(|version| !version.is_empty())),
+        ("family", system.distro.family.as_deref()),
+        ("package_manager", system.manager.map(|manager| manager.name())),
+        ("init", Some(if system.booted { system.init.name() } else { "none" })),
+        ("arch", Some(system.arch.as_str())),
+    ];
+    for (name, value) in facts {
+        report.set(name, value);
+        if !common.json {
+            report.say(&format!("{name:<16} {}", value.unwrap_or("unknown")));
+        }
+    }
+    system.end_of_life.iter().for_each(|warning| report.warn(warning));
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! A program to run, as data. Arguments never pass through a shell, so users' text stays text.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::time::Duration;
+
+use crate::base::shell::quote;
+
+const USUAL_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub argv: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub limit: Duration,
+    /// Exit statuses besides 0 that mean success.
+    pub also_fine: &'static [i32],
+    pub may_fail: bool,
+    /// Phrases in the output that mean failure, whatever the exit status.
+    pub failed: Vec<String>,
+    /// Phrases in the output of a failure that mean another process holds a lock: wait, and try again.
+    pub busy: &'static [&'static str],
+    /// Phrases in the output of a failure that mean a passing network fault: try again a few times.
+    pub transient: &'static [&'static str],
+    /// Stopping it halfway would damage the host, so SIGINT and SIGTERM wait for it.
+    pub uninterruptible: bool,
+}
+
+impl Command {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self {
+            argv: Vec::new(),
+            env: Vec::new(),
+            limit: USUAL_LIMIT,
+            also_fine: &[],
+            may_fail: false,
+            failed: Vec::new(),
+            busy: &[],
+            transient: &[],
+            uninterruptible: false,
+        }
+        .arg(program)
+    }
+
+    /// A fixed script for `sh`. Values go in as further arguments, which it sees as `$1`, `$2` and so on.
+    pub fn script(text: &'static str) -> Self {
+        Self::new("sh").args(["-c", text, "sh"])
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.argv.push(argument.as_ref().to_string_lossy().into_owned());
+        self
+    }
+
+    pub fn args(self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        arguments.into_iter().fold(self, Self::arg)
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.into(), value.as_ref().to_string_lossy().into_owned()));
+        self
+    }
+
+    pub fn limit(self, limit: Duration) -> Self {
+        Self { limit, ..self }
+    }
+
+    pub fn also_fine(self, also_fine: &'static [i32]) -> Self {
+        Self { also_fine, ..self }
+    }
+
+    pub fn may_fail(self) -> Self {
+        Self { may_fail: true, ..self }
+    }
+
+    pub fn failed_when(self, phrases: impl IntoIterator<Item = String>) -> Self {
+        Self { failed: phrases.into_iter().collect(), ..self }
+    }
+
+    pub fn busy_when(self, busy: &'static [&'static str]) -> Self {
+        Self { busy, ..self }
+    }
+
+    pub fn transient_when(self, transient: &'static [&'static str]) -> Self {
+        Self { transient, ..self }
+    }
+
+    pub fn uninterruptible(self) -> Self {
+        Self { uninterruptible: true, ..self }
+    }
+
+    /// The command for an error message, without its `-o` settings and scripts. The log has all of it.
+    pub fn in_brief(&self) -> String {
+        let is_setting = |at: usize| self.argv[at] == "-o" || (at > 0 && self.argv[at - 1] == "-o");
+        let words = self.argv.iter().enumerate().filter(|(at, _)| !is_setting(*at));
+        words
+            .map(|(_, word)| if word.contains('\n') { "...".into() } else { quote(word) })
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// The command as a shell would take it, without its variables, which may hold secrets.
+    pub fn line(&self) -> String {
+        self.argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, value) in &self.env {
+            write!(f, "{name}={} ", quote(value))?;
+        }
+        f.write_str(&self.line())
+    }
+}

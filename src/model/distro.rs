@@ -1,0 +1,154 @@
+//! What differs between families of systems, as read from `distros/*.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use jiff::civil::Date;
+use serde::Deserialize;
+
+use crate::model::daemon::Daemon;
+
+const FILES: &[&str] = include!(concat!(env!("OUT_DIR"), "/distros.rs"));
+
+pub static ALL: LazyLock<Vec<Distro>> = LazyLock::new(|| {
+    FILES.iter().map(|text| serde_yaml::from_str(text).expect("a test reads every file in distros/")).collect()
+});
+
+/// What is assumed of a system that no file describes.
+pub static UNKNOWN: LazyLock<Distro> = LazyLock::new(Distro::default);
+
+pub static REFUSED: LazyLock<Vec<Refused>> =
+    LazyLock::new(|| serde_yaml::from_str(include_str!("../../distros/refused.yaml")).expect("a test reads it"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Refused {
+    pub ids: Vec<String>,
+    pub instead: String,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Distro {
+    /// For the table in `docs/distributions.md`, as is `tested`.
+    pub name: String,
+    pub tested: String,
+    pub family: Option<String>,
+    /// Values of `ID` or `ID_LIKE` in os-release.
+    pub ids: Vec<String>,
+    /// The first that the host has is used.
+    pub package_managers: Vec<String>,
+    /// For a host that we cannot look at: the major releases that lack the first, and what they have.
+    pub older_managers: BTreeMap<String, String>,
+    /// Whether a system of no known `ID` counts as one of these if it has one of their package managers.
+    pub fallback: bool,
+    /// False where the vendor's builds cannot run.
+    pub glibc: bool,
+    /// The last day of support, by `ID` and release.
+    end_of_life: BTreeMap<String, BTreeMap<String, Date>>,
+    /// The init system of a host that we cannot look at.
+    pub init: String,
+    /// Where the type `stable` takes Salt from.
+    pub stable: Option<Stable>,
+    pub vendor_packages: Option<PackageNames>,
+    pub distro_packages: Option<PackageNames>,
+    /// Packages that `pip` and `git` need, to make a virtual environment and build Salt's requirements.
+    pub python: Vec<String>,
+    pub git: Vec<String>,
+    pub config_dir: PathBuf,
+    pub commands_dir: PathBuf,
+    /// `{}` stands for `minion`, `master` and so on.
+    pub service_name: String,
+    /// Commands that add the system user `salt`, and that remove it.
+    pub add_user: Vec<Vec<String>>,
+    pub remove_user: Vec<Vec<String>>,
+}
+
+impl Default for Distro {
+    fn default() -> Self {
+        let words = |line: &str| line.split(' ').map(String::from).collect();
+        Self {
+            name: String::new(),
+            tested: "by plan alone".into(),
+            family: None,
+            ids: Vec::new(),
+            package_managers: Vec::new(),
+            older_managers: BTreeMap::new(),
+            fallback: false,
+            glibc: true,
+            end_of_life: BTreeMap::new(),
+            init: "systemd".into(),
+            stable: None,
+            vendor_packages: None,
+            distro_packages: None,
+            python: Vec::new(),
+            git: words("git"),
+            config_dir: "/etc/salt".into(),
+            commands_dir: "/usr/bin".into(),
+            service_name: "salt-{}".into(),
+            add_user: vec![words(
+                "useradd --system --user-group --home-dir /opt/saltstack/salt --shell /bin/false salt",
+            )],
+            remove_user: vec![words("userdel salt")],
+        }
+    }
+}
+
+impl Distro {
+    pub fn service_name(&self, daemon: Daemon) -> String {
+        self.service_name.replace("{}", daemon.name())
+    }
+
+    pub fn usual_manager(&self, release: &str) -> &str {
+        let older = release.split('.').next().and_then(|major| self.older_managers.get(major));
+        older.or(self.package_managers.first()).map_or("", String::as_str)
+    }
+
+    /// A release that is not listed has ended once a later one has.
+    pub fn has_ended(&self, id: &str, release: &str, today: Date) -> bool {
+        let numbers = |text: &str| text.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
+        let release = numbers(release);
+        let known = self.end_of_life.get(id).into_iter().flatten();
+        let mut known = known.map(|(listed, last_day)| (numbers(listed), *last_day < today));
+        match known.clone().find(|(listed, _)| release.starts_with(listed)) {
+            Some((_, ended)) => ended,
+            None => !release.is_empty() && known.any(|(listed, ended)| ended && release < listed),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stable {
+    Vendor,
+    Distro,
+    Tarball,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PackageNames {
+    /// The package whose version is Salt's.
+    pub base: String,
+    /// What each part needs besides `base`. Left out, it is `salt-PART`; an empty map means that `base` holds all.
+    parts: Option<BTreeMap<String, Vec<String>>>,
+}
+
+/// Everything that may be packaged apart.
+pub const PARTS: [&str; 7] = ["minion", "master", "syndic", "api", "proxy", "cloud", "ssh"];
+
+impl PackageNames {
+    pub fn of(&self, part: &str) -> Vec<String> {
+        match &self.parts {
+            Some(parts) => parts.get(part).cloned().unwrap_or_default(),
+            // There is no salt-proxy package: the minion's holds it.
+            None if part == "proxy" => self.of("minion"),
+            None => vec![format!("salt-{part}")],
+        }
+    }
+
+    pub fn includes(&self, package: &str) -> bool {
+        package == self.base || PARTS.iter().flat_map(|part| self.of(part)).any(|name| name == package)
+    }
+}

@@ -1,0 +1,24 @@
+//! The facts about a system that no run changes.
+
+use super::distro::Distro;
+
+#[derive(Clone)]
+pub struct Platform {
+    /// `ID` in os-release.
+    pub id: String,
+    /// `VERSION_ID` in os-release.
+    pub os_release: String,
+    /// For people, such as `Debian GNU/Linux 12`.
+    pub name: String,
+    pub arch: String,
+    pub distro: &'static Distro,
+    pub cores: usize,
+    /// Whether the vendor's builds, which need Linux and glibc, can run here.
+    pub glibc: bool,
+}
+
+impl Platform {
+    pub fn major_release(&self) -> &str {
+        self.os_release.split('.').next().unwrap_or_default()
+    }
+}

@@ -1,0 +1,242 @@
+//! What we wrote, replaced and still owe. It holds facts, not a journal: recovery is running again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::base::problem::failure;
+use crate::base::text::listing;
+use crate::model::answer::Answer;
+use crate::model::daemon::Daemon;
+use crate::model::version::Wanted;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Receipt {
+    pub format: u32,
+    /// Whether the last run that came to an end succeeded.
+    pub ok: Option<bool>,
+    /// Salt was not here before we installed it.
+    pub installed_by_us: bool,
+    /// Set while Salt itself is being installed.
+    pub unfinished: bool,
+    /// A Salt that no package manager knows of.
+    pub unpackaged: Option<Unpackaged>,
+    pub mirror: Option<String>,
+    pub pin: Option<Wanted>,
+    /// Each path that we changed, with the copy of what was there first, if anything was.
+    pub originals: BTreeMap<PathBuf, Option<PathBuf>>,
+    /// Folders that we made on the way to a file.
+    pub folders: BTreeSet<PathBuf>,
+    /// Packages that came with our installs.
+    pub packages: BTreeSet<String>,
+    /// Those of them that we asked for by name.
+    pub named_packages: BTreeSet<String>,
+    /// Names in `-p` that are no package's own, and that the package manager met with another.
+    pub provided: BTreeSet<String>,
+    /// The host's packages just before an install. It is kept until the packages that the install added are in `packages`.
+    pub packages_before: Option<BTreeSet<String>>,
+    pub user_added: bool,
+    pub pip: Pip,
+    pub owed_restarts: BTreeMap<Daemon, Owed>,
+    /// Files in `-c` and `-k` that we moved into place.
+    pub consumed: BTreeSet<PathBuf>,
+    /// What Salt last said of the minion's and the master's configuration, so that a quiet run starts no Python.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<Daemon, Answer>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Unpackaged {
+    #[serde(rename = "source")]
+    pub form: Form,
+    pub home: PathBuf,
+    /// What was asked of the source: a version, or a repository and a ref.
+    #[serde(rename = "release")]
+    pub version: String,
+    /// The `-x` that made the virtual environment.
+    pub python: Option<String>,
+}
+
+/// How a Salt got onto a host.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    Packages,
+    Tarball,
+    Pip,
+    Git,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pip {
+    pub packages: Vec<String>,
+    pub index: Option<String>,
+    /// The Python that they were installed into.
+    pub python: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Owed {
+    /// It must come back, even if no one asked for it and it has stopped since.
+    pub was_running: bool,
+    /// The minion's process, when its restart was put off until a job had returned.
+    /// A different process id means that the minion has been restarted since.
+    pub put_off_for: Option<i32>,
+}
+
+#[derive(Clone)]
+pub enum Fact {
+    /// With each daemon, whether it is running.
+    RestartsOwed(Vec<(Daemon, bool)>),
+    RestartPutOff(i32),
+    NothingOwed(Daemon),
+    InstallingPackages {
+        named: Vec<String>,
+        before: BTreeSet<String>,
+    },
+    PackagesAdded(BTreeSet<String>),
+    Provided(Vec<String>),
+    InstallBegun {
+        first: bool,
+    },
+    InstallFinished(Option<Unpackaged>),
+    Mirror(Option<String>),
+    Pin(Wanted),
+    Pip(Pip),
+    UserAdded,
+    Consumed(Vec<PathBuf>),
+    Answered(Daemon, Answer),
+    /// Nothing was at this path before us, so `uninstall --purge` may remove all that comes to be there.
+    WasAbsent(PathBuf),
+    SaltRemoved,
+}
+
+impl Receipt {
+    /// `bytes` are those of the file at `path`, if there is one.
+    pub fn parse(bytes: Option<&[u8]>, path: &Path) -> Result<Self> {
+        let Some(bytes) = bytes else { return Ok(Self { format: FORMAT, ..Self::default() }) };
+        let format = serde_json::from_slice::<serde_json::Value>(bytes).ok().and_then(|json| json["format"].as_u64());
+        if let Some(format) = format.filter(|format| *format > FORMAT.into()) {
+            let message = format!("{} has format {format}, from a later minion-bootstrap", path.display());
+            return Err(failure(message, "use that release, or a later one"));
+        }
+        serde_json::from_slice(bytes).map_err(|error| {
+            let hint = "restore it, or move it away; `uninstall` will then not know of earlier runs";
+            failure(format!("{} is damaged: {error}", path.display()), hint)
+        })
+    }
+
+    pub fn note(&mut self, fact: &Fact) {
+        match fact.clone() {
+            Fact::RestartsOwed(daemons) => {
+                for (daemon, running) in daemons {
+                    let owed = self.owed_restarts.entry(daemon).or_default();
+                    *owed = Owed { was_running: owed.was_running || running, put_off_for: None };
+                }
+            }
+            Fact::RestartPutOff(process) => {
+                self.owed_restarts.entry(Daemon::Minion).or_default().put_off_for = Some(process)
+            }
+            Fact::NothingOwed(daemon) => drop(self.owed_restarts.remove(&daemon)),
+            Fact::InstallingPackages { named, before } => {
+                self.named_packages.extend(named.into_iter().filter(|name| !before.contains(name)));
+                self.packages_before.get_or_insert(before);
+            }
+            Fact::PackagesAdded(names) => {
+                self.packages.extend(names);
+                self.packages_before = None;
+            }
+            Fact::Provided(names) => self.provided.extend(names),
+            Fact::InstallBegun { first } => {
+                (self.unfinished, self.installed_by_us) = (true, self.installed_by_us || first)
+            }
+            Fact::InstallFinished(unpackaged) => (self.unfinished, self.unpackaged) = (false, unpackaged),
+            Fact::Mirror(mirror) => self.mirror = mirror,
+            Fact::Pin(wanted) => self.pin = Some(wanted),
+            Fact::Pip(pip) => self.pip = pip,
+            Fact::UserAdded => self.user_added = true,
+            Fact::Consumed(paths) => self.consumed.extend(paths),
+            Fact::Answered(daemon, answer) => drop(self.answers.insert(daemon, answer)),
+            Fact::WasAbsent(path) => drop(self.originals.entry(path).or_insert(None)),
+            // What a later `--purge` needs stays.
+            Fact::SaltRemoved => {
+                *self = Self {
+                    format: self.format,
+                    installed_by_us: self.installed_by_us,
+                    originals: std::mem::take(&mut self.originals),
+                    folders: std::mem::take(&mut self.folders),
+                    packages: std::mem::take(&mut self.packages),
+                    named_packages: std::mem::take(&mut self.named_packages),
+                    user_added: self.user_added,
+                    ..Self::default()
+                }
+            }
+        }
+    }
+
+    pub fn unpackaged_from(&self, form: Form) -> Option<&Unpackaged> {
+        self.unpackaged.as_ref().filter(|salt| salt.form == form)
+    }
+
+    pub fn knows(&self, fact: &Fact) -> bool {
+        let mut after = self.clone();
+        after.note(fact);
+        after == *self
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::RestartsOwed(daemons) => {
+                write!(f, "that a start is owed to {}", listing(daemons.iter().map(|(daemon, _)| daemon.name())))
+            }
+            Self::RestartPutOff(_) => write!(f, "that the minion's restart is put off"),
+            Self::NothingOwed(daemon) => write!(f, "that nothing is owed to {}", daemon.name()),
+            Self::InstallingPackages { .. } => write!(f, "which packages were here before"),
+            Self::PackagesAdded(_) => write!(f, "which packages we added"),
+            Self::Provided(_) => write!(f, "which names other packages provide"),
+            Self::InstallBegun { .. } => write!(f, "that the install has begun"),
+            Self::InstallFinished(_) => write!(f, "that the install is finished"),
+            Self::Mirror(_) => write!(f, "the mirror"),
+            Self::Pin(wanted) => write!(f, "the pin on {wanted}"),
+            Self::Pip(_) => write!(f, "the Python packages"),
+            Self::UserAdded => write!(f, "that we added the user"),
+            Self::Consumed(_) => write!(f, "which files were given"),
+            Self::Answered(daemon, _) => write!(f, "what Salt says of the {}'s configuration", daemon.name()),
+            Self::WasAbsent(path) => write!(f, "that {} was not there", path.display()),
+            Self::SaltRemoved => write!(f, "that Salt is removed"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    use super::*;
+
+    fn load(text: &str) -> Result<Receipt> {
+        Receipt::parse(Some(text.as_bytes()), Path::new("/receipt"))
+    }
+
+    #[test]
+    fn a_format_1_receipt_opens_whole() {
+        let sample = include_str!("../../tests/samples/receipt-1.json");
+        let reread = serde_json::to_value(load(sample).unwrap()).unwrap();
+        assert_eq!(reread, serde_json::from_str::<serde_json::Value>(sample).unwrap());
+    }
+
+    #[test]
+    fn a_later_or_damaged_receipt_is_named_and_not_overwritten() {
+        assert!(load(r#"{"format": 2, "ok": []}"#).err().unwrap().to_string().contains("from a later"));
+        assert!(load("{").err().unwrap().to_string().contains("damaged"));
+    }
+}

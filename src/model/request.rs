@@ -1,0 +1,146 @@
+//! What the caller asked for, checked, with every input file read.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::manifest::Bundle;
+
+use crate::base::network::Network;
+use crate::base::openpgp::Keyring;
+use crate::base::problem::Problem;
+use crate::model::daemon::Daemon;
+use crate::model::repository::Repository;
+use crate::model::version::Wanted;
+
+#[derive(Default)]
+pub struct Request {
+    pub daemons: BTreeSet<Daemon>,
+    pub cloud: bool,
+    pub ssh: bool,
+    pub quickstart: bool,
+
+    /// `None` when no type was named: `stable`, unless the host's Salt came from elsewhere.
+    pub kind: Option<Kind>,
+    pub version: Option<Wanted>,
+    pub git: Git,
+    pub python: Option<String>,
+    pub virtualenv: Option<PathBuf>,
+    pub mirror: Option<Repository>,
+    pub repo_key: Option<Keyring>,
+    pub sha256: Option<String>,
+    pub bundle: Option<Bundle>,
+    pub network: Network,
+
+    pub id: Option<String>,
+    pub masters: Vec<String>,
+    pub master_finger: Option<String>,
+    /// `-j`, `-J` and `--grains`, as YAML.
+    pub minion_config: Option<String>,
+    pub master_config: Option<String>,
+    pub grains: Option<String>,
+    pub grain_modules: Vec<Input>,
+    pub config_inputs: Option<Inputs>,
+    pub key_inputs: Option<Inputs>,
+    pub config_only: bool,
+    pub force: bool,
+    pub keep_inputs: bool,
+    pub config_dir: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
+    pub tmp_dir: Option<PathBuf>,
+
+    pub packages: Vec<String>,
+    pub pip_packages: Vec<String>,
+    pub pip_index: Option<String>,
+    pub upgrade: bool,
+    pub skip_repository: bool,
+    pub skip_dependencies: bool,
+    pub prefer_binaries: bool,
+
+    pub no_start: bool,
+    pub no_enable: bool,
+    pub enabling_may_fail: bool,
+    pub wait: Option<Duration>,
+
+    /// Things that were accepted and have no effect.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Stable,
+    Testing,
+    Distro,
+    Tarball,
+    Pip,
+    Git,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stable => "stable",
+            Self::Testing => "testing",
+            Self::Distro => "distro",
+            Self::Tarball => "tarball",
+            Self::Pip => "pip",
+            Self::Git => "git",
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Git {
+    pub url: Option<String>,
+    pub reference: Option<String>,
+    pub partial: bool,
+    pub quiet: bool,
+    pub checkout: Option<PathBuf>,
+}
+
+/// The names that `-c` knows, besides grain modules and salt-cloud's files.
+pub const YAML_FILES: [&str; 4] = ["minion", "master", "proxy", "grains"];
+pub const KEY_FILES: [&str; 5] = ["minion.pem", "minion.pub", "master.pem", "master.pub", "master_sign.pub"];
+
+/// The files of `-c` or `-k`.
+pub struct Inputs {
+    pub origin: PathBuf,
+    pub files: Vec<Input>,
+}
+
+pub struct Input {
+    /// Such as `minion` or `_grains/role.py`.
+    pub name: String,
+    /// For messages, and to remove it once it is in place.
+    pub path: PathBuf,
+    pub consumable: bool,
+    /// A fault counts only if the file is wanted: `/tmp` holds files that are none of our business.
+    pub contents: Result<Rc<[u8]>, Problem>,
+}
+
+impl Request {
+    /// The daemons asked for, and the master that a syndic or an api cannot work without.
+    pub fn needed_daemons(&self) -> BTreeSet<Daemon> {
+        let master = self.daemons.iter().map(|daemon| daemon.configured_by()).filter(|by| *by == Daemon::Master);
+        master.chain(self.daemons.iter().copied()).collect()
+    }
+
+    pub fn wants(&self, daemon: Daemon) -> bool {
+        self.needed_daemons().contains(&daemon)
+    }
+
+    /// Names from `distro::PARTS`.
+    pub fn parts(&self) -> Vec<&'static str> {
+        let tools =
+            [(self.cloud, "cloud"), (self.ssh, "ssh")].into_iter().filter_map(|(wanted, name)| wanted.then_some(name));
+        self.needed_daemons().into_iter().map(Daemon::name).chain(tools).collect()
+    }
+
+    pub fn allows_candidates(&self) -> bool {
+        self.kind == Some(Kind::Testing) || self.version.as_ref().is_some_and(Wanted::is_candidate)
+    }
+}

@@ -1,0 +1,193 @@
+//! A read-only view of the host's files, as they are or as a plan would leave them.
+//!
+//! A file that cannot be read is not a file that is absent. The view remembers its first failed look, and `check`
+//! returns it; no plan is carried out, and no verdict given, before `check` has passed.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use fs_err as fs;
+use jiff::Timestamp;
+
+use super::{Account, accounts};
+use crate::base::problem::failure;
+use crate::model::access::Access;
+use crate::model::action::Action;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Ownership {
+    user: u32,
+    group: u32,
+    mode: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Disk {
+    /// Without this, the disk holds the planned files alone.
+    real: bool,
+    /// `None` is a file that will be gone.
+    planned: BTreeMap<PathBuf, Option<Rc<[u8]>>>,
+    /// Who may read the planned files, all of which root writes.
+    planned_access: BTreeMap<PathBuf, Access>,
+    /// Shared by every view that is made from this one.
+    failed_look: Rc<OnceCell<String>>,
+}
+
+impl Disk {
+    pub fn new(real: bool) -> Self {
+        Self { real, ..Self::default() }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match self.failed_look.get() {
+            Some(cause) => Err(failure(cause, "make that file readable or remove it, then run the same command again")),
+            None => Ok(()),
+        }
+    }
+
+    /// For after a package's scripts, which may give any of the planned files to another user.
+    pub fn forget_planned_access(&mut self) {
+        self.planned_access.clear();
+    }
+
+    pub fn after<'a>(&self, actions: impl IntoIterator<Item = &'a Action>) -> Self {
+        let mut disk = self.clone();
+        for action in actions {
+            match action {
+                Action::Write(file) | Action::Put(file) => {
+                    disk.planned_access.insert(file.path.clone(), file.access);
+                    disk.planned.insert(file.path.clone(), Some(file.contents.clone()))
+                }
+                Action::SetAside(path) | Action::Remove(path) => disk.planned.insert(path.clone(), None),
+                Action::Copy { from, to } => disk.planned.insert(to.clone(), Some(disk.read(from).unwrap_or_default())),
+                _ => None,
+            };
+        }
+        disk
+    }
+
+    /// Whether `action` would leave everything as it already is.
+    pub fn reflects(&self, action: &Action) -> bool {
+        match action {
+            Action::Write(file) | Action::Put(file) => self.read(&file.path).is_some_and(|now| now == file.contents),
+            Action::Link { path, target } => self.link_target(path).as_ref() == Some(target),
+            Action::SetAside(path) | Action::Remove(path) | Action::RemoveIfEmpty(path) => !self.exists(path),
+            Action::MakeFolder { path, .. } => self.exists(path),
+            Action::SetAccess { path, owner, group_of, access, is_folder } => {
+                let account = |name| Account::named(name).inspect_err(|error| self.note_failure(error)).ok().flatten();
+                self.ownership(path).is_some_and(|now| {
+                    account(owner).zip(account(group_of)).is_some_and(|(owner, member)| {
+                        now == Ownership { user: owner.user, group: member.group, mode: access.mode(*is_folder) }
+                    })
+                })
+            }
+            _ => false,
+        }
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> Option<Rc<[u8]>> {
+        match self.planned.get(path.as_ref()) {
+            Some(planned) => planned.clone(),
+            None => self.look(|| fs::read(path.as_ref())).map(Rc::from),
+        }
+    }
+
+    pub fn text(&self, path: impl AsRef<Path>) -> Option<String> {
+        self.read(path).map(|bytes| crate::base::text::decode(&bytes).0)
+    }
+
+    /// True for a dangling link too.
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        let path = path.as_ref();
+        match self.planned.get(path) {
+            Some(planned) => planned.is_some(),
+            None => self.look(|| fs::symlink_metadata(path)).is_some() || self.planned_under(path).next().is_some(),
+        }
+    }
+
+    /// A folder's entries, sorted.
+    pub fn list(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
+        let folder = folder.as_ref();
+        let there = self.look(|| super::files::list(folder)).into_iter().flatten();
+        let all: BTreeSet<PathBuf> = there.chain(self.planned_under(folder)).collect();
+        all.into_iter().filter(|path| !matches!(self.planned.get(path), Some(None))).collect()
+    }
+
+    pub fn link_target(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        self.look(|| fs::read_link(path.as_ref()))
+    }
+
+    /// What a link leads to in the end. Any other path stands for itself.
+    pub fn behind_link(&self, path: &Path) -> PathBuf {
+        self.link_target(path).and_then(|_| self.look(|| fs::canonicalize(path))).unwrap_or_else(|| path.into())
+    }
+
+    /// Where an entry really is: no folder above it is a link, though it may be one itself.
+    pub fn real_place(&self, path: &Path) -> PathBuf {
+        let folder = path.parent().and_then(|folder| self.look(|| fs::canonicalize(folder)));
+        folder.zip(path.file_name()).map_or_else(|| path.into(), |(folder, name)| folder.join(name))
+    }
+
+    /// Told by device and inode, which sees through bind mounts as well as links.
+    pub fn is_same_file(&self, one: &Path, other: &Path) -> bool {
+        let identity = |path| self.look(|| fs::metadata(path)).map(|found| (found.dev(), found.ino()));
+        identity(one).is_some_and(|one| Some(one) == identity(other))
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.look(|| fs::metadata(path)).is_some_and(|found| found.is_dir())
+    }
+
+    pub fn has_access(&self, path: &Path, access: Access) -> bool {
+        self.ownership(path).is_some_and(|now| now.mode == access.mode(self.is_folder(path)))
+    }
+
+    /// When its contents, name or owner last changed. Unlike the time of modification, `cp -p` cannot set this back.
+    pub fn changed_at(&self, path: &Path) -> Option<Timestamp> {
+        let found = self.look(|| fs::metadata(path))?;
+        Timestamp::new(found.ctime(), found.ctime_nsec() as i32).ok()
+    }
+
+    fn ownership(&self, path: &Path) -> Option<Ownership> {
+        if self.planned.contains_key(path) {
+            return self.planned_access.get(path).map(|access| Ownership {
+                user: 0,
+                group: 0,
+                mode: access.mode(false),
+            });
+        }
+        let file = self.look(|| fs::metadata(path))?;
+        Some(Ownership { user: file.uid(), group: file.gid(), mode: file.mode() & 0o7777 })
+    }
+
+    fn planned_under<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
+        let below = self.planned.range(folder.to_path_buf()..).take_while(move |(path, _)| path.starts_with(folder));
+        below
+            .filter(|(_, contents)| contents.is_some())
+            .filter_map(move |(path, _)| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?)))
+    }
+
+    fn look<T>(&self, read: impl FnOnce() -> io::Result<T>) -> Option<T> {
+        let error = match self.real.then(read)? {
+            Ok(found) => return Some(found),
+            Err(error) => error,
+        };
+        match error.kind() {
+            // There is nothing of the kind that was asked for: no file, no folder or no link.
+            ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory | ErrorKind::InvalidInput => (),
+            // Any user may ask for a dry run, which then warns that files are hidden.
+            ErrorKind::PermissionDenied if !accounts::we_are_root() => (),
+            _ => self.note_failure(&error),
+        }
+        None
+    }
+
+    fn note_failure(&self, error: &impl std::fmt::Display) {
+        self.failed_look.get_or_init(|| error.to_string());
+    }
+}

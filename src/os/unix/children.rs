@@ -1,0 +1,35 @@
+//! What keeps the programs that we run safe from our terminal and from our death.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+/// In a session of its own a program has no terminal: it cannot prompt, and neither Ctrl-C nor a hang-up reaches it.
+pub fn detach(command: &mut Command) {
+    // SAFETY: setsid is safe to call between fork and exec.
+    unsafe { command.pre_exec(|| nix::unistd::setsid().map(drop).map_err(io::Error::from)) };
+}
+
+pub fn terminate_group(child: &Child) {
+    let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGTERM);
+}
+
+pub fn kill_group(child: &Child) {
+    let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
+}
+
+/// A pipe would break under dpkg if we were killed. The file is in memory, so it works on a full disk too.
+#[cfg(target_os = "linux")]
+pub fn output_file() -> io::Result<File> {
+    use nix::sys::memfd::{MFdFlags, memfd_create};
+    Ok(memfd_create("output", MFdFlags::MFD_CLOEXEC)?.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn output_file() -> io::Result<File> {
+    tempfile::tempfile()
+}

@@ -1,0 +1,250 @@
+//! Files. Every error names its path, and no write can be left half done: it is made beside its target, synced, and
+//! then renamed.
+
+use std::fs::{DirBuilder, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use fs_err as fs;
+pub use fs_err::File;
+use fs_err::os::unix::fs::{OpenOptionsExt, lchown, symlink};
+use tempfile::TempDir;
+
+use super::accounts::{Account, we_are_root};
+use crate::base::problem::refusal;
+use crate::model::access::Access;
+
+/// Where the next version of `path` is built. The name is always the same, so crashes do not pile up drafts.
+fn beside(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.with_file_name(format!(".{}.minion-bootstrap", &name[..name.floor_char_boundary(200)]))
+}
+
+/// `make` builds the new file or tree at the path that it is given.
+fn replace(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let draft = beside(path);
+    remove(&draft)?;
+    let result = make(&draft).and_then(|()| {
+        // Only a file can be renamed over a file, and nothing over a tree.
+        if is_folder(path) || is_folder(&draft) {
+            remove(path)?;
+        }
+        Ok(rename(&draft, path)?)
+    });
+    result.inspect_err(|_| _ = remove(&draft))
+}
+
+pub fn is_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
+}
+
+pub fn exists(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
+
+/// Unlike `is_folder`, this follows a link.
+pub fn leads_to_folder(path: &Path) -> bool {
+    path.is_dir()
+}
+
+pub fn leads_to_file(path: &Path) -> bool {
+    path.is_file()
+}
+
+/// Whether a folder on the way to `path` is closed to this user.
+pub fn is_hidden(path: &Path) -> bool {
+    path.try_exists().is_err()
+}
+
+pub fn length(path: &Path) -> io::Result<u64> {
+    Ok(fs::metadata(path)?.len())
+}
+
+pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
+    File::open(path.as_ref())
+}
+
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    fs::read(path)
+}
+
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
+}
+
+/// The last `limit` bytes of a file, as text. Empty if there is no such file.
+pub fn tail(path: &Path, limit: u64) -> Result<String> {
+    // A log may be set to a device or a pipe, which has no end to read.
+    if !path.is_file() {
+        return Ok(String::new());
+    }
+    tail_of(open(path)?.into_file(), limit).with_context(|| format!("could not read {}", path.display()))
+}
+
+pub fn tail_of(mut file: std::fs::File, limit: u64) -> io::Result<String> {
+    let length = file.metadata()?.len();
+    file.seek(SeekFrom::Start(length.saturating_sub(limit)))?;
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+/// For scratch files, which need not survive a crash.
+pub fn create(path: &Path) -> io::Result<File> {
+    File::create(path)
+}
+
+pub fn open_to_append(path: &Path) -> io::Result<File> {
+    fs::OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}
+
+/// Opens a file of ours in a folder that anyone may write to, such as `/tmp`.
+pub fn open_private(path: &Path) -> Result<File> {
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let file = fs::OpenOptions::new().append(true).create(true).mode(0o600).custom_flags(flags).open(path)?;
+    let found = file.metadata()?;
+    if !found.is_file() || found.nlink() > 1 || found.uid() != nix::unistd::geteuid().as_raw() {
+        return Err(refusal("another user's file is in its place", "remove it, or give another folder with -T"));
+    }
+    file.set_permissions(Permissions::from_mode(0o600))?;
+    Ok(file)
+}
+
+pub fn write(path: &Path, access: Access, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    let before = fs::metadata(path).ok().filter(|_| access == Access::AsBefore);
+    let permissions = before.map_or(Permissions::from_mode(access.mode(false)), |before| before.permissions());
+    replace(path, |draft| {
+        let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(draft)?;
+        fill(&mut file)?;
+        file.set_permissions(permissions)?;
+        Ok(file.sync_all()?)
+    })
+}
+
+pub fn write_bytes(path: &Path, access: Access, bytes: &[u8]) -> Result<()> {
+    write(path, access, |file| Ok(io::Write::write_all(file, bytes)?))
+}
+
+/// Makes one folder, whose parent is there.
+pub fn make_folder(path: &Path, access: Access) -> Result<()> {
+    let made = DirBuilder::new().mode(access.mode(true)).create(path);
+    made.with_context(|| format!("could not make {}", path.display()))
+}
+
+/// Makes a folder and those above it, open to everyone.
+pub fn make_folders(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+/// Its name cannot be guessed, so it is safe in a folder that others share. It goes when it is dropped.
+pub fn private_folder_in(folder: &Path) -> Result<TempDir> {
+    let made = tempfile::Builder::new()
+        .prefix("minion-bootstrap.")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(folder);
+    made.with_context(|| format!("could not make a scratch folder in {}", folder.display()))
+}
+
+pub fn link(path: &Path, target: &Path) -> Result<()> {
+    replace(path, |draft| Ok(symlink(target, draft)?))
+}
+
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    replace(to, |draft| copy_tree(from, draft))
+}
+
+/// Gives a folder the contents of another. It may be a mount point, so it is not replaced; a crash means doing it again.
+pub fn refill(from: &Path, folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        remove(&entry?.path())?;
+    }
+    copy_tree(from, folder)?;
+    Ok(sync_all_under(folder)?)
+}
+
+fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    let original = fs::symlink_metadata(from)?;
+    if original.is_symlink() {
+        symlink(fs::read_link(from)?, to)?;
+    } else if original.is_dir() {
+        fs::create_dir_all(to)?;
+        fs::set_permissions(to, original.permissions())?;
+        for entry in fs::read_dir(from)? {
+            let name = entry?.file_name();
+            copy_tree(&from.join(&name), &to.join(&name))?;
+        }
+    } else if original.is_file() {
+        fs::copy(from, to)?;
+        let copy = File::open(to)?;
+        copy.file().set_modified(original.modified()?)?;
+        copy.sync_all()?;
+    } else {
+        return Ok(());
+    }
+    if we_are_root() {
+        lchown(to, Some(original.uid()), Some(original.gid()))?;
+    }
+    Ok(())
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    File::open(to.parent().unwrap_or(to))?.sync_all()
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    match if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}
+
+/// Returns whether the folder is gone. One that holds anything stays.
+pub fn remove_if_empty(folder: &Path) -> bool {
+    fs::remove_dir(folder).is_ok()
+}
+
+/// Follows no link, since the daemon's user may own the folder and could have planted one.
+pub fn set_access(path: &Path, owner: Account, access: Access) -> Result<()> {
+    let file = fs::OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
+    file.set_permissions(Permissions::from_mode(access.mode(file.metadata()?.is_dir())))?;
+    fchown(&file, Some(owner.user), Some(owner.group))
+        .with_context(|| format!("could not change the owner of {}", path.display()))
+}
+
+/// A file that one process at a time can hold, with one line of text in it.
+pub struct LockFile(File);
+
+impl LockFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        make_folders(path.parent().unwrap_or(path))?;
+        Ok(Self(fs::OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?))
+    }
+
+    /// False while another process holds it.
+    pub fn try_lock(&self) -> Result<bool> {
+        match self.0.file().try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(false),
+            other => other.map(|()| true).with_context(|| format!("could not lock {}", self.0.path().display())),
+        }
+    }
+
+    pub fn line(&self) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&read(self.0.path())?).trim().into())
+    }
+
+    /// One write of a fixed width, so that a kill cannot leave half a line.
+    pub fn set_line(&self, line: &str) -> io::Result<()> {
+        self.0.file().write_all_at(format!("{line:<40}\n").as_bytes(), 0)
+    }
+}
+
+/// Syncs everything on the file system that holds `folder`: far quicker, for thousands of files, than one by one.
+pub fn sync_all_under(folder: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return Ok(nix::unistd::syncfs(File::open(folder)?)?);
+    #[cfg(not(target_os = "linux"))]
+    return File::open(folder).map(|_| nix::unistd::sync());
+}

@@ -1,0 +1,95 @@
+//! Goes through a run without doing anything, on a host that changes as the steps are expected to change it.
+//!
+//! `--dry-run` prints the result. A real run makes one first, so that whatever a plan refuses leaves the host untouched.
+
+use anyhow::Result;
+
+use super::Finish;
+use super::order::Performer;
+use crate::host::installed_salt::{COMMANDS, program};
+use crate::host::{Host, Salt};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::service::State;
+use crate::model::step::{self, Step};
+use crate::packages::{Installed, Package};
+
+/// What an install is meant to leave on the host.
+pub struct ExpectedSalt {
+    pub salt: Salt,
+    pub packages: Vec<Package>,
+}
+
+pub struct Forecast {
+    host: Host,
+    pub steps: Vec<Step>,
+    /// How many of `steps` the host reflects.
+    seen: usize,
+    pub warnings: Vec<String>,
+}
+
+impl Forecast {
+    /// `run` is an order of steps, such as `order::install`.
+    pub fn of<T>(host: &Host, run: impl FnOnce(&mut dyn Performer) -> Result<T>) -> Result<Self> {
+        let mut forecast = Self { host: host.clone(), steps: Vec::new(), seen: 0, warnings: Vec::new() };
+        let outcome = run(&mut forecast);
+        // A refusal that rests on a file which could not be read would mislead.
+        host.disk.check()?;
+        outcome.map(|_| forecast)
+    }
+
+    fn add_salt(&mut self, ExpectedSalt { salt, packages }: ExpectedSalt) {
+        let host = &mut self.host;
+        let had: Vec<Daemon> = Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect();
+        if let Some(home) = &salt.home {
+            let programs =
+                COMMANDS.iter().map(|name| program(salt.form, home, name)).filter(|path| !host.disk.exists(path));
+            host.disk =
+                host.disk.after(&programs.map(|path| Action::put(path, "", Access::Program)).collect::<Vec<_>>());
+        }
+        for package in &packages {
+            let held = host.packages.get(&package.name).is_some_and(|now| now.held && now.version == salt.version);
+            host.packages
+                .insert(package.name.clone(), Installed { version: salt.version.clone(), complete: true, held });
+        }
+        host.salt = Some(salt);
+        if packages.is_empty() {
+            return;
+        }
+        host.disk.forget_planned_access();
+        let enabled = host.system.manager.is_some_and(|manager| manager.enables_services());
+        for daemon in Daemon::ALL {
+            if daemon != Daemon::Proxy && host.has(daemon) && !had.contains(&daemon) {
+                host.states.insert(daemon, State { defined: true, enabled, ..State::default() });
+            }
+        }
+    }
+}
+
+impl Performer for Forecast {
+    fn host(&self) -> &Host {
+        &self.host
+    }
+
+    fn perform(&mut self, steps: &[Step]) -> Result<Option<String>> {
+        self.steps.extend_from_slice(steps);
+        Ok(None)
+    }
+
+    fn look_again(&mut self, expected: Option<ExpectedSalt>) -> Result<()> {
+        self.host = self.host.after(step::actions(&self.steps[self.seen..]));
+        self.seen = self.steps.len();
+        expected.into_iter().for_each(|expected| self.add_salt(expected));
+        Ok(())
+    }
+
+    fn warn(&mut self, warnings: &[String]) {
+        self.warnings.extend_from_slice(warnings);
+    }
+
+    fn judge(&mut self, finish: &Finish) -> Result<()> {
+        self.warnings.extend(finish.unmet.iter().map(|problem| problem.message.clone()));
+        Ok(())
+    }
+}

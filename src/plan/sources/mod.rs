@@ -1,0 +1,129 @@
+//! Where Salt comes from. Each source says which steps bring it; none runs anything.
+
+mod git;
+mod packages;
+pub mod pip;
+pub mod repository;
+mod select;
+mod tarball;
+mod virtualenv;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+pub use self::select::select;
+use crate::base::problem::failure;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::distro::PackageNames;
+use crate::model::receipt::Fact;
+use crate::model::receipt::Form;
+use crate::model::receipt::Unpackaged;
+use crate::model::step::Collect;
+use crate::model::step::Install;
+use crate::model::step::Prepare;
+use crate::model::step::Steps;
+use crate::packages::Collector;
+use crate::packages::Package;
+use crate::plan::Change;
+use crate::plan::Finish;
+use crate::plan::Situation;
+
+/// What Salt's daemons fill as they run.
+pub const DATA_FOLDERS: [&str; 3] = ["/var/cache/salt", "/var/log/salt", "/var/run/salt"];
+
+/// Here a version is spelled as the source spells it. For `git` it is a repository and a ref.
+pub trait Source {
+    fn form(&self) -> Form;
+
+    /// The folder that will hold Salt and its own Python.
+    fn home(&self, situation: &Situation) -> Option<PathBuf>;
+
+    /// `None` unless Salt comes as system packages.
+    fn names(&self) -> Option<&'static PackageNames> {
+        None
+    }
+
+    /// Salt's system packages at `version`.
+    fn packages(&self, _situation: &Situation, _version: &str) -> Vec<Package> {
+        Vec::new()
+    }
+
+    /// System packages that must be there before we can look for Salt.
+    fn dependencies(&self, _situation: &Situation) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The installed version, if nothing of Salt's has to be fetched.
+    fn kept_version(&self, situation: &Situation) -> Option<String>;
+
+    fn uses_repository(&self, _situation: &Situation) -> bool {
+        false
+    }
+
+    fn add_repository(&self, _situation: &Situation, _index_needed: bool) -> Result<Steps<Prepare>> {
+        Ok(Steps::default())
+    }
+
+    /// The last step's output is for `choose`.
+    fn look_up(&self, situation: &Situation) -> Result<Steps<Prepare>>;
+    fn choose(&self, situation: &Situation, output: &str) -> Result<String>;
+
+    /// Adds downloads and warnings to `change`, and the steps that put Salt in place to `install`.
+    fn install(
+        &self,
+        situation: &Situation,
+        version: &str,
+        change: &mut Change,
+        install: &mut Steps<Install>,
+    ) -> Result<()>;
+
+    /// Sees the host after the install: fails unless it has what was asked for.
+    fn verify_installed(&self, situation: &Situation, version: &str, _finish: &mut Finish) -> Result<()> {
+        verify(version, situation.host.salt.as_ref().map(|salt| salt.version.as_str()))
+    }
+
+    /// Adds what is no system package to a bundle. Returns a Python like the one that Salt will run on.
+    fn collect(
+        &self,
+        situation: &Situation,
+        version: &str,
+        collector: Option<&dyn Collector>,
+        steps: &mut Steps<Collect>,
+    ) -> Result<PathBuf>;
+}
+
+fn verify(version: &str, found: Option<&str>) -> Result<()> {
+    let plain = |version| crate::model::version::Version::of_package(version).map(|version| version.to_string());
+    if found.is_some_and(|found| found == version || (plain(found).is_some() && plain(found) == plain(version))) {
+        return Ok(());
+    }
+    let message = format!("Salt {version} was to be installed, but the host has {}", found.unwrap_or("none"));
+    Err(failure(message, "see the log; a hold or another repository may be in the way"))
+}
+
+/// Makes a folder that is not there yet ours to remove.
+fn claim(situation: &Situation, folder: &Path) -> Vec<Action> {
+    let parent = folder.parent().map(|parent| Action::MakeFolder { path: parent.into(), access: Access::Everyone });
+    if situation.host.disk.exists(folder) {
+        Vec::new()
+    } else {
+        situation.pending(parent.into_iter().chain([Action::Keep(folder.into())]))
+    }
+}
+
+/// Wraps the actions that put Salt in place in the notes that let a later run finish or undo them.
+fn recorded(
+    situation: &Situation,
+    restarts: &[Daemon],
+    actions: Vec<Action>,
+    result: Option<Unpackaged>,
+) -> Vec<Action> {
+    let first = situation.host.salt.is_none();
+    let data =
+        DATA_FOLDERS.iter().filter(|_| first).flat_map(|folder| claim(situation, &situation.host.layout.at(folder)));
+    let before = [situation.note_restarts(restarts), Action::Note(Fact::InstallBegun { first })];
+    data.chain(before).chain(actions).chain([Action::Note(Fact::InstallFinished(result))]).collect()
+}

@@ -1,0 +1,208 @@
+//! Salt as system packages: the vendor's, or the distribution's own.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Source, claim, recorded, repository, verify};
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::distro::PackageNames;
+use crate::model::layout::ONEDIR;
+use crate::model::receipt::Form;
+use crate::model::step;
+use crate::model::step::Collect;
+use crate::model::step::Install;
+use crate::model::step::Prepare;
+use crate::model::step::Steps;
+use crate::packages::Collector;
+use crate::packages::Package;
+use crate::packages::Pin;
+use crate::plan::Change;
+use crate::plan::Finish;
+use crate::plan::Situation;
+use crate::plan::situation::names;
+
+pub struct Packages {
+    pub names: &'static PackageNames,
+    pub from_vendor: bool,
+}
+
+impl Packages {
+    fn pin(&self, situation: &Situation, version: &str) -> Result<Vec<Action>> {
+        let request = situation.request;
+        if request.skip_repository || (request.version.is_none() && !self.is_defined(situation)) {
+            return Ok(Vec::new());
+        }
+        // A run that names no version leaves a host on release candidates there.
+        let on_candidate =
+            crate::model::version::Version::of_package(version).is_some_and(|version| version.is_candidate());
+        let pin = Pin {
+            wanted: request.version.as_ref(),
+            version,
+            candidates: request.allows_candidates() || on_candidate,
+            packages: &self.packages(situation, version),
+        };
+        Ok(situation.pending(situation.manager()?.pin(&situation.packaging(), &pin)))
+    }
+
+    /// Whether the host has the vendor's repository, in the place where we define it.
+    fn is_defined(&self, situation: &Situation) -> bool {
+        let source =
+            situation.host.system.manager.and_then(|manager| manager.define_repository(&situation.packaging()));
+        let exists = |action: &Action| matches!(action, Action::Write(file) if situation.host.disk.exists(&file.path));
+        self.from_vendor && source.is_some_and(|source| source.files.iter().any(exists))
+    }
+}
+
+impl Source for Packages {
+    fn form(&self) -> Form {
+        Form::Packages
+    }
+
+    fn home(&self, situation: &Situation) -> Option<PathBuf> {
+        self.from_vendor.then(|| situation.host.layout.onedir())
+    }
+
+    fn names(&self) -> Option<&'static PackageNames> {
+        Some(self.names)
+    }
+
+    /// They need the same version of each other, so those that are already installed move too.
+    fn packages(&self, situation: &Situation, version: &str) -> Vec<Package> {
+        let asked = situation.request.parts().into_iter().flat_map(|part| self.names.of(part));
+        let others = situation
+            .host
+            .packages
+            .keys()
+            .chain(&situation.request.packages)
+            .filter(|name| self.names.includes(name))
+            .cloned();
+        let all: BTreeSet<String> = asked.chain(others).chain([self.names.base.clone()]).collect();
+        all.into_iter().map(|name| Package { name, version: Some(version.into()) }).collect()
+    }
+
+    fn kept_version(&self, situation: &Situation) -> Option<String> {
+        let version = situation.version_to_keep()?;
+        self.packages(situation, version).iter().all(|package| situation.has(package)).then(|| version.into())
+    }
+
+    fn uses_repository(&self, situation: &Situation) -> bool {
+        self.from_vendor && !situation.request.skip_repository && situation.request.bundle.is_none()
+    }
+
+    fn add_repository(&self, situation: &Situation, index_needed: bool) -> Result<Steps<Prepare>> {
+        let mut steps = Steps::default();
+        let (manager, context) = (situation.manager()?, situation.packaging());
+        let Some(source) = manager.define_repository(&context).filter(|_| self.uses_repository(situation)) else {
+            return Ok(steps);
+        };
+        let retire = manager.retire_other_sources(&context);
+        // A Salt that came from elsewhere, and can stay, needs no repository of ours.
+        if !index_needed && retire.is_empty() && !self.is_defined(situation) {
+            return Ok(steps);
+        }
+        let files = situation.pending(source.files);
+        let mut key = Vec::new();
+        // A key that we once trusted for this repository stays: the server does not get to swap it.
+        let is_trusted = situation.host.receipt.originals.contains_key(&source.key);
+        if (index_needed && !is_trusted)
+            || !files.is_empty()
+            || situation.request.repo_key.is_some()
+            || !situation.host.disk.exists(&source.key)
+        {
+            key = situation.pending([repository::key(situation, source.key, source.key_encoding)]);
+        }
+        let activate = if key.is_empty() && files.is_empty() { Vec::new() } else { source.activate };
+        steps.add(
+            if situation.request.repo_key.is_some() {
+                "trust the key of --repo-key"
+            } else {
+                "fetch the repository's signing key"
+            },
+            key,
+        );
+        steps.add("set aside Salt's other sources", retire);
+        steps.add(format!("add the repository {}", situation.repository.base), [files, activate].concat());
+        Ok(steps)
+    }
+
+    fn look_up(&self, situation: &Situation) -> Result<Steps<Prepare>> {
+        let mut steps = Steps::default();
+        steps
+            .add("list the versions on offer", [situation.manager()?.offers(&situation.packaging(), &self.names.base)]);
+        Ok(steps)
+    }
+
+    fn choose(&self, situation: &Situation, output: &str) -> Result<String> {
+        let offers = situation.manager()?.parse_offers(output);
+        // One more part joins the installed version, while that is still to be had.
+        match situation.version_to_keep().filter(|kept| offers.iter().any(|offer| offer == kept)) {
+            Some(kept) => Ok(kept.into()),
+            None => situation.choose(&offers),
+        }
+    }
+
+    fn install(
+        &self,
+        situation: &Situation,
+        version: &str,
+        change: &mut Change,
+        install: &mut Steps<Install>,
+    ) -> Result<()> {
+        let manager = situation.manager()?;
+        if !manager.pins_once_installed() {
+            change.prepare.add(pin_summary(situation), self.pin(situation, version)?);
+        }
+        let host = situation.host.after(step::actions(&change.prepare));
+        let situation = &situation.on(&host);
+        let (packages, context) = (self.packages(situation, version), situation.packaging());
+        if !host.receipt.unfinished && packages.iter().all(|package| situation.has(package)) {
+            return Ok(());
+        }
+        let moves = host.receipt.unfinished || host.salt.as_ref().is_none_or(|salt| salt.version != version);
+        let restarts: Vec<Daemon> = Daemon::ALL.into_iter().filter(|daemon| moves || !host.has(*daemon)).collect();
+        let home = self.home(situation).map(|home| claim(situation, &home)).unwrap_or_default();
+        let actions =
+            [home, vec![situation.note_installing(&packages)], manager.install_salt(&context, &packages)].concat();
+        change.prepare.add(format!("download {} {version}", names(&packages)), manager.download(&context, &packages));
+        install.add(format!("install {} {version}", names(&packages)), recorded(situation, &restarts, actions, None));
+        Ok(())
+    }
+
+    fn verify_installed(&self, situation: &Situation, version: &str, finish: &mut Finish) -> Result<()> {
+        for package in self.packages(situation, version) {
+            let installed = situation.host.packages.get(&package.name).filter(|installed| installed.complete);
+            verify(version, installed.map(|installed| installed.version.as_str()))?;
+        }
+        if situation.manager()?.pins_once_installed() {
+            finish.post_install.add(pin_summary(situation), self.pin(situation, version)?);
+        }
+        Ok(())
+    }
+
+    fn collect(
+        &self,
+        situation: &Situation,
+        _version: &str,
+        collector: Option<&dyn Collector>,
+        steps: &mut Steps<Collect>,
+    ) -> Result<PathBuf> {
+        let Some(collector) = collector.filter(|_| self.from_vendor && !situation.request.pip_packages.is_empty())
+        else {
+            return Ok("python3".into());
+        };
+        let root = situation.scratch.join("root");
+        steps.add("unpack Salt's Python", [collector.extract_salt(&situation.bundle_folder().join("packages"), &root)]);
+        Ok(root.join(&ONEDIR[1..]).join("bin/python3"))
+    }
+}
+
+fn pin_summary(situation: &Situation) -> String {
+    match &situation.request.version {
+        Some(wanted) => format!("pin Salt to {wanted}"),
+        None if situation.request.allows_candidates() => "allow release candidates".into(),
+        None => "keep later upgrades off release candidates".into(),
+    }
+}

@@ -1,0 +1,80 @@
+//! Commands for pip, and how to read what it prints.
+
+use std::path::Path;
+
+use crate::base::network::authority_of;
+use crate::host::Salt;
+use crate::model::command::Command;
+use crate::model::receipt::Form;
+use crate::model::receipt::Pip;
+use crate::plan::Situation;
+
+/// Settings go in variables, where an index's password is not in the process list.
+fn configured(situation: &Situation, index: Option<&String>, command: Command) -> Command {
+    let network = &situation.request.network;
+    let mut command = ["PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_INPUT", "PIP_NO_CACHE_DIR"]
+        .iter()
+        .fold(command, |command, name| command.env(name, "1"));
+    // Builds run what they unpack, and /tmp may be noexec.
+    command = command.env("TMPDIR", situation.scratch);
+    if let Some(wheels) = situation.bundled("wheels") {
+        // pip splits the variable at spaces.
+        let url = format!("file://{}", wheels.display().to_string().replace('%', "%25").replace(' ', "%20"));
+        return command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", url);
+    }
+    if let Some(index) = index {
+        command = command.env("PIP_INDEX_URL", index);
+        if network.insecure || index.starts_with("http:") {
+            command = command.env("PIP_TRUSTED_HOST", authority_of(index));
+        }
+    }
+    network.ca_file.iter().fold(command, |command, file| command.env("PIP_CERT", file))
+}
+
+pub fn pip(situation: &Situation, python: &Path) -> Command {
+    let quiet = situation.request.git.quiet.then_some("--quiet");
+    configured(
+        situation,
+        situation.request.pip_index.as_ref(),
+        Command::new(python).args(["-I", "-m", "pip"]).args(quiet),
+    )
+}
+
+pub fn build_wheels(situation: &Situation, python: &Path, into: &Path) -> Command {
+    pip(situation, python).args(["wheel", "--wheel-dir"]).arg(into)
+}
+
+/// Every pip names the versions that it has when it is asked for one that it has not; only some have `pip index`.
+pub fn offers(situation: &Situation, python: &Path) -> Command {
+    let command = pip(situation, python).args(["download", "--no-deps", "--pre", "salt==0"]);
+    command.also_fine(&[1]).failed_when(["(from versions: none)", "No module named pip"].map(String::from))
+}
+
+pub fn parse_offers(output: &str) -> Vec<String> {
+    let list = output.split_once("(from versions: ").and_then(|(_, rest)| rest.split_once(')'));
+    list.map_or_else(Vec::new, |(list, _)| list.split(", ").map(String::from).collect())
+}
+
+/// Installs into the Python that Salt runs on.
+pub fn install_extras(situation: &Situation, salt: &Salt, extras: &Pip) -> Command {
+    let command = match (&salt.home, salt.form) {
+        (Some(home), Form::Pip | Form::Git) => {
+            Command::new(home.join("bin/python3")).args(["-I", "-m", "pip", "install"])
+        }
+        // Without --upgrade, salt-pip leaves another version of the package in place, and succeeds.
+        (Some(home), form) => {
+            // salt-pip becomes the minion's user, who may write to a packaged Salt alone, and cannot read a bundle.
+            let as_minion = form == Form::Packages && situation.request.bundle.is_none();
+            let config = if as_minion { &situation.host.layout.config } else { situation.scratch };
+            Command::new(home.join("salt-pip")).env("SALT_CONFIG_DIR", config).args(["install", "--upgrade"])
+        }
+        (None, _) => Command::new("python3").env("PIP_BREAK_SYSTEM_PACKAGES", "1").args(["-I", "-m", "pip", "install"]),
+    };
+    configured(situation, extras.index.as_ref(), command).args(&extras.packages)
+}
+
+/// The project that a requirement names, in pip's own spelling; a path or an address stands for itself.
+pub fn name_of(requirement: &str) -> String {
+    let end = requirement.find(|c: char| "<>=!~[;@ ".contains(c)).filter(|end| !requirement[..*end].contains('/'));
+    requirement[..end.unwrap_or(requirement.len())].to_lowercase().replace(['_', '.'], "-")
+}

@@ -1,0 +1,91 @@
+//! Which source a request means on a host, or why none can serve it.
+
+use anyhow::Result;
+
+use super::{Source, packages, tarball, virtualenv};
+use crate::base::problem::failure;
+use crate::base::problem::refusal;
+use crate::model::distro::Stable;
+use crate::model::receipt::Form;
+use crate::model::request::Kind;
+use crate::plan::Situation;
+
+pub fn select(situation: &Situation) -> Result<Box<dyn Source>> {
+    let Situation { request, host, .. } = situation;
+    let (system, name) = (&host.system, &host.system.name);
+    if let Some(advice) = system.read_only.as_ref().filter(|_| host.layout.is_system()) {
+        return Err(failure(format!("Salt cannot be installed on {name}"), advice));
+    }
+    if let Some(bundle) = &request.bundle {
+        bundle.manifest.check_made_for(system)?;
+    }
+    let installed = host.salt.as_ref().map(|salt| salt.form);
+    let kind = request.kind.unwrap_or(match installed {
+        Some(Form::Tarball) => Kind::Tarball,
+        Some(Form::Pip) => Kind::Pip,
+        Some(Form::Git) => Kind::Git,
+        _ => Kind::Stable,
+    });
+    let vendor_builds_here = || match system.arch.as_str() {
+        _ if !system.glibc => Err(failure(
+            format!("the vendor's builds need Linux with glibc, which {name} is not"),
+            "use the type `distro` or `pip`",
+        )),
+        "x86_64" | "aarch64" => Ok(()),
+        arch => Err(failure(format!("the vendor does not build Salt for {arch}"), "use the type `distro` or `pip`")),
+    };
+    let unknown = || {
+        let instead = if system.glibc { "tarball" } else { "pip" };
+        failure(
+            format!("we know of no {} packages for {name} (ID={})", kind.name(), system.id),
+            format!("use the type `{instead}`"),
+        )
+    };
+    let source: Box<dyn Source> = match (kind, system.distro.stable) {
+        (Kind::Pip | Kind::Git, _) => Box::new(virtualenv::Virtualenv { from_git: kind == Kind::Git }),
+        (Kind::Stable, _) if !host.layout.is_system() => {
+            return Err(refusal("--prefix needs a type", "add pip, git or tarball"));
+        }
+        (Kind::Distro, _) | (Kind::Stable | Kind::Testing, Some(Stable::Distro)) => Box::new(packages::Packages {
+            names: system.distro.distro_packages.as_ref().ok_or_else(unknown)?,
+            from_vendor: false,
+        }),
+        (Kind::Tarball, _) | (_, Some(Stable::Tarball)) => vendor_builds_here().map(|()| Box::new(tarball::Tarball))?,
+        (_, stable) => {
+            let names = stable.and(system.distro.vendor_packages.as_ref()).ok_or_else(unknown)?;
+            vendor_builds_here().map(|()| Box::new(packages::Packages { names, from_vendor: true }))?
+        }
+    };
+    if request.sha256.is_some() && source.form() != Form::Tarball {
+        return Err(refusal(
+            "--sha256 is for an archive or a bundle, and none would be fetched",
+            "use the type `tarball`, or leave it out",
+        ));
+    }
+    if !request.packages.is_empty() {
+        situation.manager()?;
+    }
+    // Two Salts would fight over the same commands, services and folders. pip and git share a virtual environment.
+    let family = |form| if form == Form::Git { Form::Pip } else { form };
+    match &host.salt {
+        Some(salt)
+            if family(salt.form) != family(source.form())
+                || (family(salt.form) == Form::Pip && salt.home != source.home(situation)) =>
+        {
+            let place = salt
+                .home
+                .as_ref()
+                .filter(|_| salt.form != Form::Packages)
+                .map_or("as packages".into(), |home| format!("in {}", home.display()));
+            let hint = format!(
+                "name no type to keep it; or remove it first, with `{}` if we installed it",
+                host.layout.own_command("uninstall")
+            );
+            Err(failure(
+                format!("Salt {} is already installed {place}, and not as this command asks", salt.plain_version()),
+                hint,
+            ))
+        }
+        _ => Ok(source),
+    }
+}

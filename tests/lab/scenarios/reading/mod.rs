@@ -1,0 +1,1 @@
+//! Salt's configuration is read as Salt reads it, and nothing that was given is dropped.
