@@ -173,6 +173,9 @@ pub struct Configuration {
     /// The minion's id
     #[arg(short = 'i', long)]
     pub id: Option<String>,
+    /// Replace the minion's key pair
+    #[arg(long)]
+    pub new_key: bool,
     /// Trust only the master key with this fingerprint
     #[arg(long, value_name = "HEX")]
     pub master_finger: Option<String>,

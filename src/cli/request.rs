@@ -89,6 +89,7 @@ fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
     request.grain_modules = given.grain_modules.iter().map(|path| inputs::grain_module(path)).collect::<Result<_>>()?;
     request.config_inputs = given.config_dir.as_deref().map(|path| inputs::config(path, request.cloud)).transpose()?;
     request.key_inputs = given.keys_dir.as_deref().map(inputs::keys).transpose()?;
+    request.new_key = given.new_key;
     request.config_only = given.config_only;
     request.force = given.force || given.config_only;
     request.keep_inputs = given.keep_files;

@@ -46,6 +46,7 @@ pub struct Request {
     pub config_inputs: Option<Inputs>,
     pub key_inputs: Option<Inputs>,
     pub config_only: bool,
+    pub new_key: bool,
     pub force: bool,
     pub keep_inputs: bool,
     pub config_dir: Option<PathBuf>,
