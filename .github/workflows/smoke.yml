@@ -1,0 +1,66 @@
+# Installs from the vendor's real repository on each distribution's own image. See docs/distributions.md.
+name: smoke
+
+on:
+  schedule:
+    - cron: "17 4 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup update stable
+      - run: cargo build --locked --release && cp target/*/release/minion-bootstrap .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.runner }}
+          path: minion-bootstrap
+
+  smoke:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        image:
+          - ubuntu:22.04
+          - ubuntu:24.04
+          - debian:12
+          - debian:13
+          - rockylinux/rockylinux:9
+          - almalinux:8
+          - almalinux:10
+          - fedora:latest
+          - amazonlinux:2023
+          - opensuse/leap:latest
+          - photon:5.0
+          - archlinux:latest
+          - alpine:latest
+        exclude:
+          # Arch publishes an image for x86_64 alone.
+          - runner: ubuntu-24.04-arm
+            image: archlinux:latest
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v5
+        with:
+          name: ${{ matrix.runner }}
+      - run: .ci/smoke "$IMAGE"
+        env:
+          IMAGE: ${{ matrix.image }}
+          MINION_BOOTSTRAP: minion-bootstrap
