@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::base::checksum::sha256;
 use crate::model::access::Access;
+use crate::model::action::Action;
 use crate::model::layout::Layout;
 use crate::model::receipt::Receipt;
 use crate::os::Disk;
@@ -17,9 +19,18 @@ pub struct Ledger {
     path: PathBuf,
     /// This run's folder for what it replaces.
     kept: PathBuf,
-    /// Each path that this run has tracked, with its copy, and whether that is its first entry in the receipt.
-    touched: Vec<(PathBuf, Option<PathBuf>, bool)>,
+    touched: Vec<Touched>,
     seen: BTreeSet<PathBuf>,
+}
+
+/// A path that this run has tracked, as the run found it.
+struct Touched {
+    path: PathBuf,
+    copy: Option<PathBuf>,
+    /// No earlier run had tracked it.
+    first: bool,
+    written: Option<String>,
+    linked: Option<PathBuf>,
 }
 
 impl Ledger {
@@ -66,14 +77,33 @@ impl Ledger {
 
     /// Copies what is at `path` now. The caller saves the receipt before it changes anything.
     pub fn track(&mut self, path: &Path) -> Result<()> {
+        // After a crash within the step, neither the old digest nor the new one could be relied on.
+        let (written, linked) = (self.receipt.written.remove(path), self.receipt.linked.remove(path));
         if !self.seen.insert(path.into()) {
             return Ok(());
         }
         let copy = self.keep(path)?;
         let first = !self.receipt.originals.contains_key(path);
         self.receipt.originals.entry(path.into()).or_insert(copy.clone());
-        self.touched.push((path.into(), copy, first));
+        self.touched.push(Touched { path: path.into(), copy, first, written, linked });
         Ok(())
+    }
+
+    /// Records what the tracked ones among `actions`, which have all been done, have left on disk.
+    pub fn note_written(&mut self, actions: &[Action]) {
+        let receipt = &mut self.receipt;
+        for action in actions {
+            let Some(path) = action.tracked_path().filter(|path| receipt.originals.contains_key(*path)) else {
+                continue;
+            };
+            receipt.written.remove(path);
+            receipt.linked.remove(path);
+            match action {
+                Action::Write(file) => _ = receipt.written.insert(path.into(), sha256(&file.contents)),
+                Action::Link { target, .. } => _ = receipt.linked.insert(path.into(), target.clone()),
+                _ => (),
+            }
+        }
     }
 
     fn keep(&self, path: &Path) -> Result<Option<PathBuf>> {
@@ -111,17 +141,21 @@ impl Ledger {
             self.keep(path)?;
         }
         put_back(path, original.as_deref())?;
-        self.receipt.originals.retain(|tracked, _| !tracked.starts_with(path));
+        self.receipt.forget(path);
         self.save()
     }
 
     /// Returns every path that this run has tracked to how this run found it.
     pub fn undo(&mut self) -> Result<()> {
-        while let Some((path, copy, first)) = self.touched.pop() {
+        while let Some(Touched { path, copy, first, written, linked }) = self.touched.pop() {
             put_back(&path, copy.as_deref())?;
             if first {
                 self.receipt.originals.remove(&path);
             }
+            self.receipt.written.remove(&path);
+            self.receipt.linked.remove(&path);
+            self.receipt.written.extend(written.map(|digest| (path.clone(), digest)));
+            self.receipt.linked.extend(linked.map(|target| (path, target)));
         }
         self.seen.clear();
         let removed: Vec<PathBuf> =

@@ -31,6 +31,13 @@ pub struct Receipt {
     pub pin: Option<Wanted>,
     /// Each path that we changed, with the copy of what was there first, if anything was.
     pub originals: BTreeMap<PathBuf, Option<PathBuf>>,
+    /// The SHA-256, in hex, of what we last wrote to each tracked file. There is none while a step is changing the
+    /// file, nor in a receipt of an earlier release: no one can then tell whether it has been edited.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub written: BTreeMap<PathBuf, String>,
+    /// Likewise, where each link that we made leads.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub linked: BTreeMap<PathBuf, PathBuf>,
     /// Folders that we made on the way to a file.
     pub folders: BTreeSet<PathBuf>,
     /// Packages that came with our installs.
@@ -172,6 +179,8 @@ impl Receipt {
                     format: self.format,
                     installed_by_us: self.installed_by_us,
                     originals: std::mem::take(&mut self.originals),
+                    written: std::mem::take(&mut self.written),
+                    linked: std::mem::take(&mut self.linked),
                     folders: std::mem::take(&mut self.folders),
                     packages: std::mem::take(&mut self.packages),
                     named_packages: std::mem::take(&mut self.named_packages),
@@ -180,6 +189,13 @@ impl Receipt {
                 }
             }
         }
+    }
+
+    /// Stops tracking a path, and all that is under it.
+    pub fn forget(&mut self, path: &Path) {
+        self.originals.retain(|tracked, _| !tracked.starts_with(path));
+        self.written.retain(|tracked, _| !tracked.starts_with(path));
+        self.linked.retain(|tracked, _| !tracked.starts_with(path));
     }
 
     pub fn unpackaged_from(&self, form: Form) -> Option<&Unpackaged> {
