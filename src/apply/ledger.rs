@@ -124,7 +124,7 @@ impl Ledger {
     /// Makes a folder and those above it, and records the ones that were not there.
     pub fn make_folder(&mut self, path: &Path, access: Access, scratch: &Path) -> Result<()> {
         let missing: Vec<&Path> = path.ancestors().take_while(|folder| !files::exists(folder)).collect();
-        if !path.starts_with(scratch) {
+        if !missing.is_empty() && !path.starts_with(scratch) {
             self.receipt.folders.extend(missing.iter().map(PathBuf::from));
             self.save()?;
         }

@@ -4,7 +4,7 @@ pub mod bundle;
 mod commands;
 mod daemons;
 mod fetch;
-mod http;
+pub mod http;
 mod ledger;
 pub mod lock;
 pub mod run;
@@ -126,11 +126,15 @@ impl Applier {
             self.ledger.track(path)?;
         }
         let mut output = String::new();
+        let mut has_news = true;
         for action in actions {
-            // Notes in a row share one write, which comes before whatever follows them.
-            if !matches!(action, Action::Note(_)) {
+            // Notes in a row share one write, which comes before whatever follows them. `save` compares the whole
+            // receipt, so it is not called for each of a thousand files.
+            let is_note = matches!(action, Action::Note(_));
+            if has_news && !is_note {
                 self.ledger.save()?;
             }
+            has_news = is_note;
             report.detail(&action.to_string());
             output = self.perform(action, host, report).map_err(|error| daemons::explain(error, actions, host))?;
         }

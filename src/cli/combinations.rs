@@ -43,6 +43,7 @@ pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Re
             "--master-finger is for a minion, and -N forbids one",
             "leave one of them out",
         ),
+        (request.new_key && no_minion, "--new-key is for a minion, and -N forbids one", "leave one of them out"),
         (
             request.master_config.is_some() && !master_files,
             "-J configures a master, and none was asked for",

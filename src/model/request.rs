@@ -103,10 +103,6 @@ pub struct Git {
     pub checkout: Option<PathBuf>,
 }
 
-/// The names that `-c` knows, besides grain modules and salt-cloud's files.
-pub const YAML_FILES: [&str; 4] = ["minion", "master", "proxy", "grains"];
-pub const KEY_FILES: [&str; 5] = ["minion.pem", "minion.pub", "master.pem", "master.pub", "master_sign.pub"];
-
 /// The files of `-c` or `-k`.
 pub struct Inputs {
     pub origin: PathBuf,

@@ -57,18 +57,23 @@ impl Disk {
 
     pub fn after<'a>(&self, actions: impl IntoIterator<Item = &'a Action>) -> Self {
         let mut disk = self.clone();
+        disk.foresee(actions);
+        disk
+    }
+
+    /// As `after`, without a copy of all that is planned so far.
+    pub fn foresee<'a>(&mut self, actions: impl IntoIterator<Item = &'a Action>) {
         for action in actions {
             match action {
                 Action::Write(file) | Action::Put(file) => {
-                    disk.planned_access.insert(file.path.clone(), file.access);
-                    disk.planned.insert(file.path.clone(), Some(file.contents.clone()))
+                    self.planned_access.insert(file.path.clone(), file.access);
+                    self.planned.insert(file.path.clone(), Some(file.contents.clone()))
                 }
-                Action::SetAside(path) | Action::Remove(path) => disk.planned.insert(path.clone(), None),
-                Action::Copy { from, to } => disk.planned.insert(to.clone(), Some(disk.read(from).unwrap_or_default())),
+                Action::SetAside(path) | Action::Remove(path) => self.planned.insert(path.clone(), None),
+                Action::Copy { from, to } => self.planned.insert(to.clone(), Some(self.read(from).unwrap_or_default())),
                 _ => None,
             };
         }
-        disk
     }
 
     /// Whether `action` would leave everything as it already is.
@@ -141,6 +146,17 @@ impl Disk {
 
     pub fn is_folder(&self, path: &Path) -> bool {
         self.look(|| fs::metadata(path)).is_some_and(|found| found.is_dir())
+            || self.planned_under(path).next().is_some()
+    }
+
+    /// Whether it is a link that leads to nothing, and that no plan replaces.
+    pub fn is_dangling(&self, path: &Path) -> bool {
+        !self.planned.contains_key(path) && self.link_target(path).is_some() && self.ownership(path).is_none()
+    }
+
+    /// A user's number.
+    pub fn owner(&self, path: &Path) -> Option<u32> {
+        self.ownership(path).map(|ownership| ownership.user)
     }
 
     pub fn has_access(&self, path: &Path, access: Access) -> bool {

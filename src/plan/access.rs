@@ -7,6 +7,7 @@ use super::Situation;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::os::{Account, Disk};
 
 pub fn key_access(path: &Path) -> Access {
     let is_accepted_key = path.parent().is_some_and(|folder| folder.ends_with("minions"));
@@ -41,10 +42,10 @@ pub fn plan(situation: &Situation) -> Vec<Action> {
         }
     };
 
-    let id_file = host.layout.config.join("minion_id");
+    let id_file = host.settings(Daemon::Minion).id_file();
     for daemon in daemons {
         let settings = host.settings(daemon);
-        let (user, pki) = (settings.user(), settings.pki());
+        let (user, pki) = (host.user_of(daemon), settings.pki());
         let cloud = if daemon == Daemon::Master { named("cloud") } else { Vec::new() };
         for path in named(daemon.name()).into_iter().chain(cloud).filter(|path| **path != id_file) {
             give(path, "root", &user, Access::Daemon);
@@ -63,17 +64,43 @@ pub fn plan(situation: &Situation) -> Vec<Action> {
             give(folder, &user, &user, if shared_with_group { Access::Daemon } else { Access::Owner });
         }
         keys.into_iter().for_each(|key| give(key, &user, &user, key_access(key)));
+        for folder in cache_folders_to_give(&host.disk, &settings.cache(), &user) {
+            give(&folder, &user, &user, access_of(&host.disk, &folder));
+        }
     }
 
     // Both the master and the minion read these.
     let users = [Daemon::Master, Daemon::Minion]
         .into_iter()
         .filter(|daemon| host.has(*daemon))
-        .map(|daemon| host.settings(daemon).user());
+        .map(|daemon| host.user_of(daemon));
     let unprivileged: BTreeSet<String> = users.filter(|user| user != "root").collect();
     let access = if unprivileged.len() > 1 { Access::Everyone } else { Access::Daemon };
-    for path in named("grain").into_iter().chain(named("minion_id")) {
+    for path in named("grain").into_iter().chain(ours.iter().copied().filter(|path| **path == id_file)) {
         give(path, "root", unprivileged.first().map_or("root", String::as_str), access);
     }
     situation.pending(actions)
+}
+
+/// Packages make these for the user `salt`. A daemon that starts as root takes over the files in them, but not the
+/// folders just below its cache, nor those of old jobs.
+fn cache_folders_to_give(disk: &Disk, cache: &Path, user: &str) -> Vec<PathBuf> {
+    let Some(account) = Account::named(user).ok().flatten().filter(|account| account.user != 0) else {
+        return Vec::new();
+    };
+    // The old user may have put a link there.
+    let is_plain_folder = |path: &PathBuf| disk.link_target(path).is_none() && disk.is_folder(path);
+    let mut folders = disk.list(cache);
+    if is_plain_folder(&cache.join("jobs")) {
+        folders.extend(disk.list(cache.join("jobs")));
+    }
+    folders.retain(|path| is_plain_folder(path) && disk.owner(path) != Some(account.user));
+    folders
+}
+
+fn access_of(disk: &Disk, folder: &Path) -> Access {
+    [Access::Everyone, Access::Daemon]
+        .into_iter()
+        .find(|access| disk.has_access(folder, *access))
+        .unwrap_or(Access::Owner)
 }

@@ -1,4 +1,4 @@
-//! `-Q`: has the master on this host accept the minion on this host, and no other.
+//! `-Q`: sends the minion to the master on this host, and has that accept it and no other.
 
 use anyhow::Result;
 
@@ -8,6 +8,24 @@ use crate::host::link;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::model::request::Request;
+use crate::salt::Settings;
+
+const LOOPBACK: &str = "127.0.0.1";
+
+/// Those of `-A`. With `-Q`, the loopback address stands for wherever this host's master listens.
+pub fn masters(request: &Request, minion: &Settings, master: &Settings) -> Vec<String> {
+    if !request.quickstart || request.masters != [LOOPBACK] {
+        return request.masters.clone();
+    }
+    let listens_everywhere = |address: &String| ["0.0.0.0", "::", "*"].contains(&address.as_str());
+    let address = master.text("interface").filter(|address| !listens_everywhere(address)).unwrap_or(LOOPBACK.into());
+    vec![match master.port("ret_port", 4506) {
+        port if port == minion.port("master_port", 4506) => address,
+        port if address.contains(':') => format!("[{address}]:{port}"),
+        port => format!("{address}:{port}"),
+    }]
+}
 
 /// Copies the minion's public key to where `salt-key -a` would put it. Empty if there is nothing to accept.
 pub fn accept_own_key(situation: &Situation) -> Result<Vec<Action>> {

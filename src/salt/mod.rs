@@ -1,11 +1,17 @@
 //! Salt's own formats and habits: its configuration, its keys and its log.
 
 pub mod ask;
+mod block;
 pub mod bytecode;
+pub mod document;
+pub mod given;
+pub mod glob;
 pub mod json;
+pub mod key_pair;
 pub mod keys;
 pub mod log;
 mod settings;
 pub mod yaml;
 
-pub use settings::{Settings, block};
+pub use self::block::block;
+pub use self::settings::{Flaw, Settings};

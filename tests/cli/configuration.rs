@@ -1,5 +1,7 @@
 //! Who owns which file, seen in the files that `-C` really writes.
 
+use serde_json::json;
+
 use crate::harness::{PRIVATE_KEY, PUBLIC_KEY, Sandbox};
 
 #[test]
@@ -125,4 +127,99 @@ fn a_file_behind_a_linked_folder_is_kept_when_replaced_and_put_back_by_a_purge()
         assert_eq!(sandbox.shell("find disk salt -type f -exec cat {} +").stdout, "the old key\n");
         assert!(sandbox.path(linked).is_symlink());
     }
+}
+
+#[test]
+fn what_salt_would_not_load_is_refused_with_its_file_and_line_and_nothing_changes() {
+    for (name, contents, cause) in [
+        ("given/grains", "os: x\nrelease: !!python/tuple [12, 4]\n", "given/grains, line 2: a value begins with `!`"),
+        ("given/minion", "master: {{ ip }}\n", "given/minion, line 1: a key is a map"),
+        ("given/minion", "id: a\npass: !hunter2\n", "given/minion, line 2"),
+        ("given/minion", "id: a\nhash_type: 5\n", "given/minion, line 2: `hash_type` must be text"),
+        ("given/master.d/m.conf", "a: 1\na: 2\n", "given/master.d/m.conf, line 2"),
+        ("salt/etc/salt/minion.d/old.conf", "\na: [\n", "minion.d/old.conf, line 3"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("given/unrelated", "");
+        sandbox.write(name, contents);
+        let before = sandbox.files("");
+        sandbox.configure("-M -i web1 -c given").refuses(cause).never_says("hunter2");
+        assert_eq!(sandbox.files(""), before);
+    }
+    Sandbox::new().dry_run(r#"-M -J '{"worker_threads":"5"}'"#).refuses("-J: `worker_threads` must be a number");
+}
+
+#[test]
+fn repeated_merge_keys_are_read_and_a_file_that_salt_skips_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("given/minion", "a: &a {id: 010}\nb: &b {master: [m]}\n<<: *a\n<<: *b\n");
+    sandbox.write("salt/etc/salt/grains", "born: 2026-02-30\n");
+    let run = sandbox.configure("--json -c given").exits(0).says("Salt will skip").says("grains, line 1").json();
+    assert_eq!(
+        (&run["settings"]["minion"]["id"], &run["settings"]["minion"]["masters"]),
+        (&json!("10"), &json!(["m"]))
+    );
+}
+
+#[test]
+fn an_option_that_cannot_take_effect_is_named() {
+    let finger = format!("--master-finger {}", "ab".repeat(32));
+    for (option, main, warning) in [
+        ("-A a", r#"{"default_include":"other/*"}"#, "-A has no effect: with `default_include` in /etc/salt/minion"),
+        (&finger, r#"{"default_include":"other/*"}"#, "--master-finger has no effect"),
+        ("--grains {}", r#"{"default_include":"other/*"}"#, "--grains has no effect"),
+        ("-i a", r#"{"minion_id_caching":false}"#, "the id will not be a: with `minion_id_caching`"),
+        ("-i a", r#"{"append_domain":"example.test"}"#, "the id is a.example.test, not a: `append_domain`"),
+        ("-i a", r#"{"id":"b"}"#, "wins over -i"),
+        ("", r#"{"id_function":"a.b"}"#, "we cannot tell the minion's id"),
+        ("", r#"{"master":"salt","file_client":"local"}"#, "salt will not be used"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.dry_run(&format!("{option} -j '{main}'")).exits(0).says(warning).never_says("still connects");
+    }
+    let sandbox = Sandbox::new();
+    sandbox.dry_run(r#"-A a -j '{"file_client":"local","use_master_when_local":true}'"#).exits(0).never_says("warning");
+    sandbox.write("salt/etc/salt/minion.d/1.conf", "master: [c]\n");
+    sandbox.configure("-A a -A b").exits(0).says("the master is c, a and b, not a and b: Salt joins");
+    sandbox.write("salt/etc/salt/late", "master_finger: aa\ngrains: {}\n");
+    let run = sandbox.configure(&format!(r#"{finger} --grains {{}} -j '{{"include":"late"}}'"#)).exits(0);
+    run.says("--master-finger has no effect: `master_finger` in").says("--grains has no effect: `grains` in");
+}
+
+#[test]
+fn a_byte_order_mark_in_the_hosts_id_file_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("salt/etc/salt/minion_id", "\u{feff}web1\r\n");
+    assert_eq!(
+        sandbox.configure("--json").exits(0).says("part of the id").json()["settings"]["minion"]["id"],
+        "\u{feff}web1"
+    );
+    sandbox.configure("-i web1").exits(0).never_says("part of the id");
+}
+
+#[test]
+fn the_id_goes_where_root_dir_has_salt_look_for_it() {
+    Sandbox::new().dry_run(r#"-i a -j '{"root_dir":"/srv"}'"#).exits(0).says("write /srv/etc/salt/minion_id");
+}
+
+#[test]
+fn a_quickstart_goes_to_where_its_master_listens() {
+    for (master, address) in [
+        ("{}", "127.0.0.1"),
+        (r#"{"interface":"0.0.0.0"}"#, "127.0.0.1"),
+        (r#"{"interface":"127.0.0.2"}"#, "127.0.0.2"),
+    ] {
+        let run = Sandbox::new().configure(&format!("--json -X -Q -J '{master}'")).exits(0).never_says("wins");
+        assert_eq!(run.json()["settings"]["minion"]["masters"], json!([address]));
+    }
+}
+
+#[test]
+fn a_prefix_that_salt_would_leave_is_refused() {
+    let sandbox = Sandbox::new();
+    for prefix in ["salt[2]", "a*/salt", "salt?"] {
+        sandbox.shell(&format!("mb -C --prefix '{prefix}' -i web1")).refuses("for a pattern");
+    }
+    sandbox.configure(r#"-j '{"default_include":"other/*"}'"#).refuses("outside the prefix");
+    assert_eq!(sandbox.shell("ls").stdout, "debian-12\n");
 }

@@ -78,7 +78,7 @@ fn a_line_that_cannot_work_says_what_to_type_instead() {
         ("-X --wait", "leave one of them out"),
         (r#"--wait=5 -j '{"master_type":"disable"}'"#, "leave --wait out"),
         ("-k empty -M", "put each minion's public key there"),
-        ("-c https://example.com/conf.tgz", "download it first"),
+        ("-c ftp://example.com/conf.tgz", "download it first"),
         ("-c missing", "check the path"),
         ("-T missing", "make it first"),
         ("--package=-y", "no dash"),

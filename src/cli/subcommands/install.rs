@@ -1,15 +1,17 @@
 //! The main job: configure, install, start, and say how it went.
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{locate, print_plan, request, require_root};
 use crate::apply::lock::Lock;
 use crate::apply::run::{Run, scratch_in};
 use crate::cli::flags::{Common, Install};
+use crate::cli::inputs;
 use crate::cli::request::as_json;
 use crate::host::link::{self, Link};
 use crate::host::{Host, System};
+use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
 use crate::model::request::Request;
 use crate::model::step;
@@ -22,7 +24,8 @@ use crate::report::{Report, closing, quickstart};
 pub fn run(flags: Install, common: &Common, report: &mut Report) -> Result<()> {
     report.set("changed", false);
     ["salt_version", "id", "link"].into_iter().for_each(|field| report.set(field, Value::Null));
-    let request = request(flags, common, report)?;
+    let mut request = request(flags, common, report)?;
+    inputs::download(&mut request, common.dry_run, report)?;
     let (system, layout) = locate(common)?;
     let forecast =
         |host: &Host, scratch: &_| Forecast::of(host, |performer| order::install(&request, scratch, performer));
@@ -53,6 +56,8 @@ pub fn run(flags: Install, common: &Common, report: &mut Report) -> Result<()> {
         outcome = run.look_again(None).and_then(|()| order::install(&request, &scratch, &mut run));
     }
     run.report.set("changed", run.changed);
+    let [minion, master] = [Daemon::Minion, Daemon::Master].map(|daemon| run.host.settings(daemon).to_json());
+    run.report.set("settings", json!({"minion": minion, "master": master}));
     let outcome = outcome.and_then(|finish| say_how_it_stands(&mut run, &finish));
     run.close(outcome)?;
     report.say(if request.config_only { "Salt configured!" } else { "Salt installed!" });

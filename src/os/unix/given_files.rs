@@ -15,10 +15,7 @@ use crate::os::env;
 /// The real path of the folder or archive that `option` names.
 pub fn open_origin(given: &Path, option: &str) -> Result<PathBuf> {
     if given.to_string_lossy().contains("://") {
-        return Err(refusal(
-            format!("{option} cannot read from a URL"),
-            "download it first, and give the folder or the file",
-        ));
+        return Err(refusal(format!("{option} cannot read from a URL"), "download it first, and give the folder"));
     }
     let unreadable = |error| text::unreadable(&format!("{option} {}", given.display()), &error);
     let given: PathBuf = given.components().collect();

@@ -6,38 +6,71 @@ use serde_json::{Value, json};
 use super::Draft;
 use super::given::GRAIN_MODULES;
 use crate::base::problem::refusal;
+use crate::base::text;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::salt::block;
-use crate::salt::yaml;
+use crate::model::request::Request;
+use crate::plan::quickstart;
+use crate::salt::{block, keys, yaml};
 
-const MASTER_ADDRESS: &str = "99-master-address.conf";
+pub const MASTER_ADDRESS: &str = "99-master-address.conf";
+pub const MASTER_FINGER: &str = "99-master-finger.conf";
+const GRAINS: &str = "99-grains.conf";
+const GRAIN_FOLDERS: &str = "99-grain-modules.conf";
+pub const PLACES: &str = "00-places.conf";
+
+/// Each option that was given, with its file in `minion.d`.
+pub fn of_options(request: &Request) -> Vec<(&'static str, &'static str)> {
+    let mut in_folder = request.config_inputs.iter().flat_map(|inputs| &inputs.files);
+    let options = [
+        (!request.masters.is_empty(), if request.quickstart { "-Q" } else { "-A" }, MASTER_ADDRESS),
+        (request.master_finger.is_some(), "--master-finger", MASTER_FINGER),
+        (request.grains.is_some(), "--grains", GRAINS),
+        (!request.grain_modules.is_empty(), "--grain-module", GRAIN_FOLDERS),
+        (in_folder.any(|input| input.name.starts_with("_grains/")), "_grains in -c", GRAIN_FOLDERS),
+    ];
+    options.into_iter().filter(|(given, ..)| *given).map(|(_, option, name)| (option, name)).collect()
+}
+
+/// Why a file of `-c`, such as `minion.d/99-grains.conf`, is not placed: we write one of that name.
+pub fn claim_on(name: &str, request: &Request) -> Option<&'static str> {
+    match name.split_once('/')? {
+        ("minion.d", MASTER_ADDRESS) if !request.masters.is_empty() => Some("-A takes its place"),
+        ("minion.d", MASTER_FINGER) if request.master_finger.is_some() => Some("--master-finger takes its place"),
+        ("minion.d", GRAINS) if request.grains.is_some() => Some("--grains takes its place"),
+        (_, PLACES | GRAIN_FOLDERS | "00-main-file-grains.conf" | "00-main-file-grains_dirs.conf") => {
+            Some("minion-bootstrap writes that file for each host")
+        }
+        _ => None,
+    }
+}
 
 impl Draft<'_> {
     pub(super) fn write_drop_ins(&mut self) -> Result<()> {
         let request = self.situation.request;
         self.write_places();
-        match &request.masters[..] {
+        match &quickstart::masters(request, &self.settings(Daemon::Minion), &self.settings(Daemon::Master))[..] {
             [] => (),
             [master] => self.write_drop_in(Daemon::Minion, MASTER_ADDRESS, &json!({"master": master})),
             masters => self.write_drop_in(Daemon::Minion, MASTER_ADDRESS, &json!({"master": masters})),
         }
         if let Some(given) = &request.master_finger {
-            let cached = self.disk.text(self.settings(Daemon::Minion).pki().join("minion_master.pub"));
-            let fingerprint =
-                cached.and_then(|key| crate::salt::keys::translated(given, &key)).unwrap_or(given.clone());
-            self.write_drop_in(Daemon::Minion, "99-master-finger.conf", &json!({"master_finger": fingerprint}));
+            let in_folder = self.given("minion_master.pub").and_then(|input| input.contents.clone().ok());
+            let in_folder = in_folder.map(|key| text::decode(&key).0);
+            let cached = in_folder.or(self.disk.text(self.settings(Daemon::Minion).pki().join("minion_master.pub")));
+            let fingerprint = cached.and_then(|key| keys::translated(given, &key)).unwrap_or(given.clone());
+            self.write_drop_in(Daemon::Minion, MASTER_FINGER, &json!({"master_finger": fingerprint}));
         }
         if let Some(grains) = &request.grains {
-            self.write(Daemon::Minion, &self.path("minion.d/99-grains.conf"), grains);
+            self.write(Daemon::Minion, &self.path("minion.d").join(GRAINS), grains);
         }
         let modules = self.path(GRAIN_MODULES);
         for daemon in self.grain_readers() {
             if !self.disk.list(&modules).is_empty() {
-                self.write_drop_in(daemon, "99-grain-modules.conf", &json!({"grains_dirs": [modules]}));
+                self.write_drop_in(daemon, GRAIN_FOLDERS, &json!({"grains_dirs": [modules]}));
             }
-            self.carry_over(daemon, "grains_dirs", "99-grain-modules.conf")?;
-            self.carry_over(daemon, "grains", "99-grains.conf")?;
+            self.carry_over(daemon, "grains_dirs", GRAIN_FOLDERS)?;
+            self.carry_over(daemon, "grains", GRAINS)?;
         }
         Ok(())
     }
@@ -54,19 +87,18 @@ impl Draft<'_> {
         let (ours, copy) = (folder.join(ours), folder.join(format!("00-main-file-{key}.conf")));
         let settings = self.settings(daemon);
         let hidden_by_us_alone = settings.setters(key).filter(|path| *path != copy).eq([&main, &ours]);
-        let Some(lines) = self.disk.text(&main).and_then(|text| block(&text, key)).filter(|_| hidden_by_us_alone)
-        else {
+        if !hidden_by_us_alone {
             self.add(format!("set aside {}", copy.display()), &[daemon], vec![Action::SetAside(copy)]);
             return Ok(());
-        };
-        if serde_yaml::from_str::<serde::de::IgnoredAny>(&lines).is_err() {
+        }
+        let Some(lines) = self.disk.text(&main).and_then(|text| block(&text, key)) else {
             let message =
                 format!("`{key}` in {} cannot be read by itself, and {} would hide it", main.display(), ours.display());
             return Err(refusal(
                 message,
                 format!("write it without aliases, or move it to a file in {}", folder.display()),
             ));
-        }
+        };
         let text = format!(
             "# A copy from ../{}, which a drop-in would hide. minion-bootstrap renews it at each run.\n{lines}",
             daemon.name()

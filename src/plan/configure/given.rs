@@ -1,42 +1,41 @@
-//! Places the files of `-c`, `-k` and `--grain-module`.
+//! Places the files of `-c` and `--grain-module` that are not keys, and says why of each that it skips.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde::de::IgnoredAny;
 
-use super::Draft;
+use super::check::check_given;
+use super::{Draft, drop_ins};
 use crate::base::problem::refusal;
-use crate::base::text;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::model::request::Input;
-use crate::model::request::Inputs;
-use crate::model::request::KEY_FILES;
-use crate::model::request::YAML_FILES;
-use crate::plan::access::key_access;
+use crate::model::request::{Input, Inputs};
+use crate::salt::document::Loader;
+use crate::salt::given::Given;
 
 pub const GRAIN_MODULES: &str = "grain-modules";
 
-impl Draft<'_> {
+impl<'a> Draft<'a> {
     pub(super) fn place_given_configuration(&mut self) -> Result<()> {
         let request = self.situation.request;
         if let Some(inputs) = request.config_inputs.as_ref().filter(|inputs| self.is_empty(inputs)) {
             self.warnings.push(format!("-c {} holds no configuration and no key", inputs.origin.display()));
         }
-        for input in request.config_inputs.iter().flat_map(|inputs| &inputs.files).filter(|input| !is_key(input)) {
-            let Some(readers) = self.readers_of(input) else { continue };
-            let contents = input.contents.clone()?;
-            if YAML_FILES.contains(&input.name.as_str()) {
-                check_yaml(input, &contents)?;
+        for input in self.given_files() {
+            let Some(kind) = Given::named(&input.name).filter(|kind| !matches!(kind, Given::Key | Given::Id)) else {
+                continue;
+            };
+            let path = self.destination(input);
+            match self.readers_of(input, kind) {
+                Ok(readers) => self.place(input, &readers, &path, checked_contents(input, kind)?),
+                Err(_) if self.is_in_use(input, &path) => (),
+                Err(reason) => self.skip(input, reason),
             }
-            self.place(input, &readers, &self.destination(input), contents, Access::Daemon);
         }
         for module in &request.grain_modules {
-            let (path, contents) = (self.destination(module), module.contents.clone()?);
-            check_utf8(module, &contents)?;
+            let (path, contents) = (self.destination(module), checked_contents(module, Given::GrainModule)?);
             if request.grain_modules.iter().any(|other| other.name == module.name && other.path != module.path) {
                 return Err(refusal(format!("two grain modules would become {}", path.display()), "rename one"));
             }
@@ -49,45 +48,62 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub(super) fn place_given_keys(&mut self) -> Result<()> {
-        let request = self.situation.request;
-        for input in request.config_inputs.iter().flat_map(|inputs| &inputs.files).filter(|input| is_key(input)) {
-            let Some(readers) = self.readers_of(input) else { continue };
-            let named = self.settings(readers[0]).pki().join(&input.name);
-            // A 3008 master keeps its key under its id, and leaves a link by the old name.
-            let path =
-                self.disk.link_target(&named).filter(|target| target.parent() == named.parent()).unwrap_or(named);
-            let key = self.key_text(input)?;
-            self.place(input, &readers, &path, key.into_bytes().into(), key_access(&path));
+    /// From `-i` or `-c`, to where the configuration has Salt look for it.
+    pub(super) fn place_id(&mut self) -> Result<()> {
+        let (request, given) = (self.situation.request, self.given("minion_id"));
+        if request.id.is_none() && given.is_none() {
+            return Ok(());
         }
-        request.key_inputs.as_ref().map_or(Ok(()), |inputs| self.seed_minion_keys(inputs))
-    }
-
-    fn seed_minion_keys(&mut self, inputs: &Inputs) -> Result<()> {
-        if self.is_empty(inputs) {
-            let message = format!("-k {} holds no key", inputs.origin.display());
-            return Err(refusal(message, "put each minion's public key there, in a file named by its id"));
+        let path = self.settings(Daemon::Minion).id_file();
+        if let Some(id) = &request.id {
+            self.write(Daemon::Minion, &path, &format!("{id}\n"));
         }
-        let pki = self.settings(Daemon::Master).pki();
-        let mut writes = Vec::new();
-        for input in &inputs.files {
-            let (path, key) = (pki.join("minions").join(&input.name), self.key_text(input)?);
-            if self.may_place(input, &path, key.as_bytes()) {
-                writes.push(Action::write(&path, key, key_access(&path)));
-            }
+        let Some(input) = given.filter(|input| !self.is_in_use(input, &path)) else { return Ok(()) };
+        if let Err(reason) =
+            if request.id.is_some() { Err("-i takes its place") } else { self.only_for(Daemon::Minion) }
+        {
+            self.skip(input, reason);
+            return Ok(());
         }
-        writes.retain(|write| !self.disk.reflects(write));
-        let summary = format!("seed {} minion key{}", writes.len(), if writes.len() == 1 { "" } else { "s" });
-        let folders = [pki.clone(), pki.join("minions")].map(|path| Action::MakeFolder { path, access: Access::Owner });
-        self.add(summary, &[Daemon::Master], folders.into_iter().chain(writes).collect());
+        let contents = input.contents.clone()?;
+        // Salt writes this file with no line break.
+        let same_id = self.disk.read(&path).filter(|now| now.trim_ascii() == contents.trim_ascii());
+        self.place(input, &[Daemon::Minion], &path, same_id.unwrap_or(contents));
         Ok(())
     }
 
+    /// Such as a drop-in whose name does not end in `.conf`.
+    pub(super) fn name_unread_drop_ins(&mut self) {
+        for daemon in [Daemon::Minion, Daemon::Master, Daemon::Proxy] {
+            let is_its_drop_in = |input: &&Input| Given::named(&input.name) == Some(Given::DropIn(daemon));
+            let mut placed: Vec<PathBuf> =
+                self.given_files().filter(is_its_drop_in).map(|input| self.path(&input.name)).collect();
+            placed.retain(|path| self.origins.contains_key(path));
+            if placed.is_empty() {
+                continue;
+            }
+            let settings = self.settings(daemon);
+            let read: std::collections::BTreeSet<&Path> = settings.files().collect();
+            for path in placed.iter().filter(|path| !read.contains(path.as_path())) {
+                let rule = format!("`default_include` ({}.d/*.conf unless it is set)", daemon.name());
+                self.warnings.push(format!("Salt will not read {}: it does not fit {rule}", path.display()));
+            }
+        }
+    }
+
+    fn given_files(&self) -> impl Iterator<Item = &'a Input> + use<'a> {
+        self.situation.request.config_inputs.iter().flat_map(|inputs| &inputs.files)
+    }
+
+    pub(super) fn given(&self, name: &str) -> Option<&'a Input> {
+        self.given_files().find(|input| input.name == name)
+    }
+
     /// Files that an earlier run moved into place count as given.
-    fn is_empty(&self, inputs: &Inputs) -> bool {
+    pub(super) fn is_empty(&self, inputs: &Inputs) -> bool {
         let came_from_it = |path: &PathBuf| {
-            path.parent()
-                .is_some_and(|folder| [&inputs.origin, &inputs.origin.join("_grains")].contains(&&folder.into()))
+            let name = path.strip_prefix(&inputs.origin).unwrap_or(path);
+            path.parent() == Some(&inputs.origin) || name.to_str().and_then(Given::named).is_some()
         };
         inputs.files.is_empty() && !self.situation.host.receipt.consumed.iter().any(came_from_it)
     }
@@ -103,7 +119,7 @@ impl Draft<'_> {
         [Daemon::Minion, Daemon::Master].into_iter().filter(|daemon| self.configures(*daemon)).collect()
     }
 
-    fn configures(&self, daemon: Daemon) -> bool {
+    pub(super) fn configures(&self, daemon: Daemon) -> bool {
         let request = self.situation.request;
         request.wants(daemon)
             || match daemon {
@@ -113,99 +129,83 @@ impl Draft<'_> {
             }
     }
 
-    /// The daemons that read a file of `-c`; `None`, with a warning, if this run has no use for it.
-    fn readers_of(&mut self, input: &Input) -> Option<Vec<Daemon>> {
-        let request = self.situation.request;
-        let only_if = |daemon, reason| if self.configures(daemon) { Ok(vec![daemon]) } else { Err(reason) };
-        let readers = match input.name.as_str() {
-            "minion" if request.minion_config.is_some() => Err("-j takes its place"),
-            "master" if request.master_config.is_some() => Err("-J takes its place"),
-            "minion" | "minion.pem" | "minion.pub" | "master_sign.pub" => {
-                only_if(Daemon::Minion, "-N forbids a minion")
-            }
-            "master" | "master.pem" | "master.pub" => only_if(Daemon::Master, "no master was asked for with -M"),
-            "proxy" => only_if(Daemon::Proxy, "no proxy minion was asked for with -Y"),
-            "grains" => Ok(vec![Daemon::Minion]),
-            name if name.starts_with("cloud") => Ok(Vec::new()),
-            _ => Ok(self.grain_readers()),
-        };
-        readers.map_err(|reason| self.skip(input, reason)).ok()
+    /// Why a file for `daemon` is skipped, if it is.
+    pub(super) fn only_for(&self, daemon: Daemon) -> Result<(), &'static str> {
+        match daemon {
+            _ if self.configures(daemon) => Ok(()),
+            Daemon::Minion => Err("-N forbids a minion"),
+            Daemon::Master => Err("no master was asked for with -M"),
+            _ => Err("no proxy minion was asked for with -Y"),
+        }
     }
 
-    fn skip(&mut self, input: &Input, reason: &str) {
+    /// The daemons that read a file of `-c`, or why this run has no use for it.
+    fn readers_of(&self, input: &Input, kind: Given) -> Result<Vec<Daemon>, &'static str> {
+        let request = self.situation.request;
+        match kind {
+            Given::MainFile(Daemon::Minion) if request.minion_config.is_some() => Err("-j takes its place"),
+            Given::MainFile(Daemon::Master) if request.master_config.is_some() => Err("-J takes its place"),
+            Given::MainFile(daemon) | Given::DropIn(daemon) => {
+                self.only_for(daemon)?;
+                drop_ins::claim_on(&input.name, request).map_or(Ok(vec![daemon]), Err)
+            }
+            Given::Grains => Ok(vec![Daemon::Minion]),
+            Given::KeyFolder => Err("keys are taken from the top of the folder, as minion.pem or master.pem"),
+            Given::Cloud => Ok(Vec::new()),
+            _ => Ok(self.grain_readers()),
+        }
+    }
+
+    pub(super) fn skip(&mut self, input: &Input, reason: &str) {
         self.warnings.push(format!("skipping {}: {reason}", input.path.display()));
     }
 
-    fn may_place(&mut self, input: &Input, path: &Path, contents: &[u8]) -> bool {
+    /// With `-c /etc/salt`, or a link or a mount between the two, the file given is the file in use.
+    fn is_in_use(&self, input: &Input, path: &Path) -> bool {
+        let config = &self.situation.host.layout.config;
+        let is_config_itself = input.path.parent().is_some_and(|folder| self.disk.is_same_file(folder, config));
+        input.path.starts_with(config) || is_config_itself || self.disk.is_same_file(&input.path, path)
+    }
+
+    /// Has the given file removed at the end, now that `path` holds it.
+    pub(super) fn consume(&mut self, input: &Input, path: &Path) {
+        if input.consumable && !self.is_in_use(input, path) {
+            self.consumed.push(input.path.clone());
+        }
+    }
+
+    pub(super) fn may_place(&mut self, input: &Input, path: &Path, contents: &[u8]) -> bool {
         if !self.situation.request.force && self.holds_other_than(path, contents) {
             self.skip(input, &format!("{} is already there; -F replaces it", path.display()));
             return false;
         }
-        // With `-c /etc/salt`, or a link from there, the file given is the file in use.
-        let in_use =
-            input.path.starts_with(&self.situation.host.layout.config) || self.disk.is_same_file(&input.path, path);
-        if input.consumable && !in_use && !input.name.starts_with("cloud") {
-            self.consumed.push(input.path.clone());
-        }
+        self.consume(input, path);
         true
     }
 
-    fn place(&mut self, input: &Input, readers: &[Daemon], path: &Path, contents: Rc<[u8]>, access: Access) {
+    fn place(&mut self, input: &Input, readers: &[Daemon], path: &Path, contents: Rc<[u8]>) {
         if self.may_place(input, path, &contents) {
-            let private = path
-                .parent()
-                .filter(|_| is_key(input))
-                .map(|pki| Action::MakeFolder { path: pki.into(), access: Access::Owner });
-            let actions = private.into_iter().chain([Action::write(path, contents, access)]).collect();
-            self.add(format!("write {}", path.display()), readers, actions);
+            self.origins.insert(path.into(), input.path.clone());
+            self.add(format!("write {}", path.display()), readers, vec![Action::write(path, contents, Access::Daemon)]);
         }
     }
-
-    /// The master compares keys as text, so they are written as Salt writes them.
-    fn key_text(&mut self, input: &Input) -> Result<String> {
-        let name = input.path.display().to_string();
-        let key = text::decode_input(&input.contents.clone()?, &name)?;
-        let is_private = is_key(input) && input.name.ends_with(".pem");
-        if key.trim().is_empty() || key.contains(if is_private { "PUBLIC KEY-----" } else { "PRIVATE KEY-----" }) {
-            let (wanted, file) = if is_private { ("private", ".pem") } else { ("public", ".pub") };
-            return Err(refusal(
-                format!("{name} is not a {wanted} key"),
-                format!("give the {file} file that `salt-key --gen-keys` makes"),
-            ));
-        }
-        if !key.contains("-----BEGIN ") {
-            self.warnings.push(format!("{name} does not look like a PEM key, so Salt may not read it"));
-        }
-        Ok(key)
-    }
-}
-
-fn is_key(input: &Input) -> bool {
-    KEY_FILES.contains(&input.name.as_str())
 }
 
 /// We never rewrite a user's file, so Salt must be able to read it as it is.
-fn check_utf8<'a>(input: &Input, contents: &'a [u8]) -> Result<&'a str> {
-    let text = str::from_utf8(contents).ok().filter(|text| !text.contains('\0'));
-    let message =
-        || format!("{} is not UTF-8 (it may be UTF-16 or Latin-1), so Salt could not read it", input.path.display());
-    text.map(|text| text.trim_start_matches('\u{feff}')).ok_or_else(|| refusal(message(), "save it as UTF-8"))
-}
-
-fn check_yaml(input: &Input, contents: &[u8]) -> Result<()> {
-    let yaml = check_utf8(input, contents)?;
-    let fault = match serde_yaml::from_str::<serde_yaml::Value>(yaml) {
-        Ok(value) if value.is_mapping() || value.is_null() => return Ok(()),
-        Ok(_) => "it is not a map of `key: value` lines".into(),
-        Err(error) if error.to_string().contains("duplicate entry") => error.to_string(),
-        // Salt takes some values that we could not hold, such as very long integers.
-        Err(_) => match serde_yaml::from_str::<IgnoredAny>(yaml) {
-            Ok(_) => return Ok(()),
-            Err(error) => error.to_string(),
-        },
+fn checked_contents(input: &Input, kind: Given) -> Result<Rc<[u8]>> {
+    let contents = input.contents.clone()?;
+    let loader = match kind {
+        Given::Cloud => return Ok(contents),
+        Given::DropIn(_) if !input.name.ends_with(".conf") => return Ok(contents),
+        Given::GrainModule => None,
+        Given::Grains => Some(Loader::Plain),
+        _ => Some(Loader::Salt),
     };
-    Err(refusal(
-        format!("Salt could not read {}: {fault}", input.path.display()),
-        "correct the YAML; indent with spaces, not tabs",
-    ))
+    if !str::from_utf8(&contents).is_ok_and(|text| !text.contains('\0')) {
+        let name = input.path.display();
+        let message = format!("{name} is not UTF-8 (it may be UTF-16 or Latin-1), so Salt could not read it");
+        return Err(refusal(message, "save it as UTF-8"));
+    }
+    loader.map_or(Ok(()), |loader| check_given(&input.path, &contents, loader))?;
+    Ok(contents)
 }

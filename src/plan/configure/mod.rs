@@ -1,10 +1,12 @@
 //! The files that give a daemon its identity. All of them are written before any package of Salt's is installed.
 
-mod drop_ins;
+mod check;
+pub mod drop_ins;
 mod given;
+mod keys;
 mod places;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -18,7 +20,6 @@ use crate::model::receipt::Form;
 use crate::model::step::{Configure, Steps};
 use crate::os::Disk;
 use crate::salt::Settings;
-use crate::salt::keys;
 
 /// What a packaged master is configured with, and so what we give any other.
 const DEFAULT_MASTER: &str = "user: salt\n";
@@ -32,6 +33,8 @@ struct Draft<'a> {
     steps: Steps<Configure>,
     changed: BTreeSet<Daemon>,
     consumed: Vec<PathBuf>,
+    /// For each file that we place, the option or the given file that it comes from.
+    origins: BTreeMap<PathBuf, PathBuf>,
     warnings: Vec<String>,
 }
 
@@ -46,10 +49,12 @@ pub fn plan(situation: &Situation, form: Option<Form>, change: &mut Change) -> R
         steps: Steps::default(),
         changed: BTreeSet::new(),
         consumed: Vec::new(),
+        origins: BTreeMap::new(),
         warnings: Vec::new(),
     };
-    draft.write_json(Daemon::Minion, request.minion_config.as_deref());
-    draft.write_json(Daemon::Master, request.master_config.as_deref());
+    draft.check_folder_name()?;
+    draft.write_json(Daemon::Minion, "-j", request.minion_config.as_deref());
+    draft.write_json(Daemon::Master, "-J", request.master_config.as_deref());
     draft.place_given_configuration()?;
     let master = draft.path("master");
     let needs_default = form.is_some() && draft.unpackaged && host.layout.is_system();
@@ -60,13 +65,16 @@ pub fn plan(situation: &Situation, form: Option<Form>, change: &mut Change) -> R
     {
         draft.write(Daemon::Master, &master, DEFAULT_MASTER);
     }
-    if let Some(id) = &request.id {
-        draft.write(Daemon::Minion, &draft.path("minion_id"), &format!("{id}\n"));
-    }
+    draft.place_id()?;
     draft.write_drop_ins()?;
+    draft.check_configuration()?;
+    draft.name_unread_drop_ins();
     // Last, since the configuration says where keys go.
+    if request.new_key {
+        draft.set_aside_own_key()?;
+    }
     draft.place_given_keys()?;
-    draft.forget_contradicted_master();
+    draft.forget_contradicted_master()?;
 
     change.warnings.append(&mut draft.warnings);
     change.warnings.extend(advice::on(situation, &draft.disk, form_in_force)?);
@@ -112,7 +120,7 @@ impl Draft<'_> {
     fn add(&mut self, summary: String, readers: &[Daemon], mut actions: Vec<Action>) {
         actions.retain(|action| !self.disk.reflects(action));
         if actions.iter().any(|action| !matches!(action, Action::MakeFolder { .. })) {
-            self.disk = self.disk.after(&actions);
+            self.disk.foresee(&actions);
             self.changed.extend(readers);
             self.steps.add(summary, actions);
         }
@@ -130,7 +138,7 @@ impl Draft<'_> {
             && self.disk.read(path).is_some_and(|now| *now != *contents && !is_default(&now))
     }
 
-    fn write_json(&mut self, daemon: Daemon, yaml: Option<&str>) {
+    fn write_json(&mut self, daemon: Daemon, option: &str, yaml: Option<&str>) {
         let (Some(yaml), path) = (yaml, self.path(daemon.name())) else { return };
         if !self.situation.request.force && self.holds_other_than(&path, yaml.as_bytes()) {
             let backup = path.with_extension("bak");
@@ -138,21 +146,6 @@ impl Draft<'_> {
             self.add(format!("keep the present file as {}", backup.display()), &[], vec![copy]);
         }
         self.write(daemon, &path, yaml);
-    }
-
-    /// Salt trusts a cached master key for good, and compares `master_finger` only after it has cached one.
-    fn forget_contradicted_master(&mut self) {
-        let cached = self.settings(Daemon::Minion).pki().join("minion_master.pub");
-        if self
-            .situation
-            .request
-            .master_finger
-            .as_ref()
-            .zip(self.disk.text(&cached))
-            .is_some_and(|(print, key)| keys::contradicts(&key, print))
-        {
-            let summary = format!("set aside {}, which --master-finger contradicts", cached.display());
-            self.add(summary, &[Daemon::Minion], vec![Action::SetAside(cached)]);
-        }
+        self.origins.insert(path, option.into());
     }
 }

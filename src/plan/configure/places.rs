@@ -1,15 +1,20 @@
 //! The drop-in that tells Salt where to keep its files, when that is not the usual place.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::Draft;
+use super::drop_ins::PLACES;
 use crate::model::daemon::Daemon;
 use crate::model::request::Kind;
-use crate::salt::block;
 use crate::salt::yaml;
 
 /// A Unix socket's path holds 103 bytes on some systems; Salt's longest name and our folder take the rest.
 const LONGEST_PREFIX: usize = 60;
+/// Salt moves a longer `sock_dir` to a path under `cachedir` that is longer still. It measures before it adds
+/// `root_dir`, so a relative path is safe.
+const LONGEST_SOCK_DIR: usize = "/var/cache/salt/minion".len() + 10;
 const LONG_PREFIX_WARNING: &str =
     "the prefix is too long for Unix sockets, so Salt's event bus uses loopback ports, open to any local user";
 
@@ -21,13 +26,15 @@ impl Draft<'_> {
             let name = daemon.name();
             let mut places = serde_json::Map::new();
             let mut set = |key: &str, value| places.insert(key.into(), value);
-            let path = self.path(&format!("{name}.d/00-places.conf"));
+            let path = self.path(&format!("{name}.d/{PLACES}"));
             if let Some(prefix) = &host.layout.prefix {
                 set("root_dir", json!(prefix));
                 // With no main file, Salt would look for grains in the system's /etc/salt.
                 set("conf_file", json!(self.path(name)));
                 set("user", json!(host.caller));
-                set("sock_dir", json!(prefix.join("run").join(&name[..2])));
+                let sockets = Path::new("run").join(&name[..2]);
+                let in_full = prefix.join(&sockets);
+                set("sock_dir", json!(if in_full.as_os_str().len() > LONGEST_SOCK_DIR { sockets } else { in_full }));
                 if prefix.as_os_str().len() > LONGEST_PREFIX {
                     set("ipc_mode", json!("tcp"));
                     self.warnings.push(LONG_PREFIX_WARNING.into());
@@ -40,7 +47,8 @@ impl Draft<'_> {
                 {
                     set("interface", json!("127.0.0.1"));
                 }
-                if let Some(port) = self.settings(Daemon::Master).text("ret_port").filter(|_| daemon == Daemon::Minion)
+                if let Some(port) =
+                    self.settings(Daemon::Master).written("ret_port").filter(|_| daemon == Daemon::Minion)
                 {
                     set("master_port", json!(port.parse::<u16>().unwrap_or(4506)));
                 }
@@ -56,8 +64,8 @@ impl Draft<'_> {
             if let Some(cache) = request.cache_dir.as_ref().filter(|_| request.kind == Some(Kind::Git)) {
                 set("cachedir", json!(cache.join(name)));
             }
-            let main = self.disk.text(self.path(name)).unwrap_or_default();
-            places.retain(|key, _| block(&main, key).is_none());
+            let settings = self.settings(daemon);
+            places.retain(|key, _| !settings.main_file_sets(key));
             // Under a prefix, Salt's commands need both files whichever daemons run.
             if !places.is_empty() && (request.wants(daemon) || !host.layout.is_system()) {
                 self.write(daemon, &path, &yaml::from_value(&places.into()));

@@ -1,1 +1,6 @@
-//! Salt's configuration is read as Salt reads it, and nothing that was given is dropped.
+//! We read a configuration as Salt does, and place all that we are given.
+
+mod comparison;
+mod folders;
+mod given;
+mod settings;

@@ -1,0 +1,109 @@
+//! One YAML file as Salt reads it: whether it loads, and its top-level settings.
+
+mod events;
+mod nodes;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::rc::Rc;
+
+use self::nodes::{Entry, Reader, Shape};
+pub use self::value::Value;
+
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Loader {
+    /// Salt's own, for configuration: a duplicate key is a fault, dates are text, and 0755 is 755.
+    Salt,
+    /// PyYAML's safe loader, written in Python, for the file `grains`.
+    Plain,
+}
+
+/// Why a file does not load.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub line: usize,
+    pub cause: Rc<str>,
+    /// Salt would not get past it even in a file that it skips when the YAML is bad.
+    pub is_fatal: bool,
+}
+
+impl Fault {
+    fn new(line: usize, cause: impl AsRef<str>) -> Self {
+        Self { line, cause: cause.as_ref().into(), is_fatal: false }
+    }
+
+    fn fatal(self) -> Self {
+        Self { is_fatal: true, ..self }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Document(Rc<[Entry]>);
+
+thread_local! {
+    /// By a hash of the contents. One run loads the same files many times.
+    static READ: RefCell<HashMap<u64, Result<Document, Fault>>> = RefCell::default();
+}
+
+impl Document {
+    pub fn read(bytes: &[u8], loader: Loader) -> Result<Self, Fault> {
+        READ.with_borrow_mut(|read| {
+            let hash = read.hasher().hash_one((bytes, loader));
+            read.entry(hash).or_insert_with(|| Self::parse(bytes, loader)).clone()
+        })
+    }
+
+    fn parse(bytes: &[u8], loader: Loader) -> Result<Self, Fault> {
+        let text = str::from_utf8(bytes).map_err(|error| {
+            Fault::new(line_at(bytes, error.valid_up_to()), "it is not UTF-8 (it may be UTF-16 or Latin-1)").fatal()
+        })?;
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let mut reader = Reader::new(text, loader);
+        let root = reader.only_document()?;
+        if loader == Loader::Plain
+            && let Some(tab) = bare_tab(text, &reader.quoted)
+        {
+            return Err(Fault::new(line_at(text.as_bytes(), tab), "a tab stands outside quotes"));
+        }
+        let Some(root) = root else { return Ok(Self::default()) };
+        match (root.value?, root.shape) {
+            (Value::Map { .. }, Shape::Map(entries)) => Ok(Self(entries)),
+            (value, _) if !value.is_true() => Ok(Self::default()),
+            _ => Err(Fault::new(root.line, "it is not a map of `key: value` lines")),
+        }
+    }
+
+    /// A setting's value and line.
+    pub fn get(&self, key: &str) -> Option<(&Value, usize)> {
+        let entry = self.0.iter().find(|entry| *entry.name == *key)?;
+        Some((entry.value.as_ref().ok()?, entry.line))
+    }
+}
+
+fn line_at(bytes: &[u8], offset: usize) -> usize {
+    1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()
+}
+
+/// The first tab outside `quoted` and comments. libyaml takes most for a space, and PyYAML's own parser none.
+fn bare_tab(text: &str, quoted: &[Range<usize>]) -> Option<usize> {
+    let mut quoted = quoted.iter().peekable();
+    let (mut in_comment, mut previous) = (false, b'\n');
+    for (offset, byte) in text.bytes().enumerate() {
+        while quoted.next_if(|span| span.end <= offset).is_some() {}
+        match byte {
+            _ if quoted.peek().is_some_and(|span| span.contains(&offset)) => (),
+            b'\n' | b'\r' => in_comment = false,
+            b'#' if previous.is_ascii_whitespace() => in_comment = true,
+            b'\t' if !in_comment => return Some(offset),
+            _ => (),
+        }
+        previous = byte;
+    }
+    None
+}
