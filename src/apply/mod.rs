@@ -42,7 +42,9 @@ pub struct Applier {
     log: PathBuf,
     /// What takes back the steps so far, besides the ledger.
     undo: Vec<Vec<Action>>,
-    /// Whether any step has been begun.
+    /// Whether the log and the scratch folder are ready.
+    begun: bool,
+    /// Whether a step that changes the host has been begun.
     pub changed: bool,
 }
 
@@ -50,6 +52,7 @@ impl Applier {
     pub fn new(situation: &Situation, lock: Option<Lock>, report: &mut Report) -> Self {
         let Situation { request, host, repository, .. } = situation;
         let login = repository.login.clone().map(|login| (repository.base.clone(), login));
+        repository.login.iter().for_each(|login| report.secrets.add(&login.password));
         host.receipt.pip.index.iter().for_each(|index| report.secrets.add_password_of(index));
         let mut variables = request.network.variables();
         variables.extend(request.tmp_dir.iter().map(|folder| ("TMPDIR".into(), folder.to_string_lossy().into())));
@@ -64,6 +67,7 @@ impl Applier {
                 .as_ref()
                 .map_or_else(|| host.layout.log(), |folder| folder.join("minion-bootstrap.log")),
             undo: Vec::new(),
+            begun: false,
             changed: false,
         }
     }
@@ -76,6 +80,7 @@ impl Applier {
             signals::check()?;
             if step.is_shown() {
                 self.begin(report)?;
+                self.changed |= step.changes_host();
                 report.step_begins(step);
             }
             self.undo.push(step.undo.clone());
@@ -94,7 +99,7 @@ impl Applier {
     }
 
     fn begin(&mut self, report: &mut Report) -> Result<()> {
-        if !std::mem::replace(&mut self.changed, true) && self.lock.is_some() {
+        if !std::mem::replace(&mut self.begun, true) && self.lock.is_some() {
             report.open_log(&self.log)?;
             self.ledger.make_own_folder()?;
             if self.scratch.starts_with(self.ledger.folder()) {
@@ -117,7 +122,7 @@ impl Applier {
     pub fn close(mut self, ok: bool) -> Result<()> {
         files::remove(&self.scratch)?;
         self.ledger.receipt.ok = Some(ok);
-        if files::exists(self.ledger.folder()) || (ok && !self.changed) { self.ledger.save() } else { Ok(()) }
+        if files::exists(self.ledger.folder()) || (ok && !self.begun) { self.ledger.save() } else { Ok(()) }
     }
 
     fn run_actions(&mut self, actions: &[Action], host: &Host, report: &mut Report) -> Result<String> {
@@ -138,6 +143,7 @@ impl Applier {
             report.detail(&action.to_string());
             output = self.perform(action, host, report).map_err(|error| daemons::explain(error, actions, host))?;
         }
+        self.ledger.note_written(actions);
         self.ledger.save()?;
         Ok(output)
     }

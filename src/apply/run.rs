@@ -8,11 +8,13 @@ use tempfile::TempDir;
 use super::Applier;
 use super::lock::Lock;
 use crate::host::Host;
-use crate::host::link::Link;
+use crate::host::link::Verdict;
 use crate::model::daemon::Daemon;
+use crate::model::receipt::Fact;
 use crate::model::request::Request;
 use crate::model::step::{Start, Step, Steps};
 use crate::os::{files, signals};
+use crate::plan::Change;
 use crate::plan::forecast::ExpectedSalt;
 use crate::plan::order::Performer;
 use crate::plan::{Finish, Situation};
@@ -23,7 +25,7 @@ pub struct Run<'a> {
     pub host: Host,
     pub report: &'a mut Report,
     /// How the minion stood when the run was judged. `None` if there is no minion.
-    pub link: Option<Link>,
+    pub verdict: Option<Verdict>,
     /// Whether the host was changed by the time that the run was judged.
     pub changed: bool,
     applier: Applier,
@@ -36,7 +38,15 @@ impl<'a> Run<'a> {
     /// Without the lock, the steps must stay within `scratch`.
     pub fn new(request: &'a Request, host: Host, scratch: &Path, lock: Option<Lock>, report: &'a mut Report) -> Self {
         let applier = Applier::new(&Situation::new(request, &host, scratch), lock, report);
-        Self { request, host, report, link: None, changed: false, applier, host_is_stale: false, judged: false }
+        Self { request, host, report, verdict: None, changed: false, applier, host_is_stale: false, judged: false }
+    }
+
+    /// Adds facts to the receipt, on disk and as `host` has it.
+    pub fn note(&mut self, facts: Vec<Fact>) -> Result<()> {
+        facts.iter().for_each(|fact| self.host.receipt.note(fact));
+        let mut steps = Steps::<Start>::default();
+        steps.note(facts);
+        self.applier.run(&steps, &self.host, self.report).map(drop)
     }
 
     /// Records how the run went, and hands its outcome on.
@@ -72,11 +82,17 @@ impl Performer for Run<'_> {
     }
 
     fn ask_salt(&mut self, daemons: &[Daemon]) -> Result<()> {
-        let facts = self.host.ask_salt(daemons)?;
-        facts.iter().for_each(|fact| self.host.receipt.note(fact));
-        let mut steps = Steps::<Start>::default();
-        steps.note(facts);
-        self.applier.run(&steps, &self.host, self.report).map(drop)
+        self.note(self.host.ask_salt(daemons)?)
+    }
+
+    /// While the files are still those that the daemons read, the receipt learns what is in them.
+    fn before_change(&mut self, change: &Change) -> Result<()> {
+        if change.configure.iter().chain(change.install.iter()).any(Step::is_shown) {
+            self.note(
+                self.host.loaded_now(Daemon::ALL.into_iter().filter(|daemon| !self.host.needs_restart(*daemon))),
+            )?;
+        }
+        Ok(())
     }
 
     fn undo(&mut self) -> Result<()> {

@@ -5,10 +5,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::run::Run;
-use crate::host::link::{self, Link, Watch};
+use crate::host::link::{self, Link, Verdict, Watch};
 use crate::host::readiness;
 use crate::model::daemon::Daemon;
 use crate::plan::Finish;
+use crate::plan::order::Performer;
 use crate::report::closing;
 
 const LINK_CHECK_LIMIT: Duration = Duration::from_secs(2);
@@ -18,10 +19,19 @@ const LOCAL_LINK_CHECK_LIMIT: Duration = Duration::from_secs(30);
 pub fn judge(run: &mut Run, finish: &Finish) -> Result<()> {
     run.report.set("salt_version", run.host.salt.as_ref().map(|salt| salt.plain_version()));
     finish.unmet.clone().map_or(Ok(()), Err)?;
-    run.link = look_at_link(run, finish)?;
+    let before = run.host.processes.clone();
+    run.look_again(None)?;
+    let started = run
+        .host
+        .processes
+        .iter()
+        .filter(|(daemon, process)| finish.running.contains(daemon) && before.get(daemon) != Some(process));
+    run.note(run.host.loaded_now(started.map(|(daemon, _)| *daemon)))?;
 
+    run.verdict = look_at_link(run, finish)?;
+    let link = run.verdict.as_ref().map(|verdict| &verdict.link);
     // A refused minion ends by itself, and that is reported as what it is.
-    let refused = |daemon: Daemon| daemon == Daemon::Minion && run.link.as_ref().is_some_and(Link::is_refused);
+    let refused = |daemon: Daemon| daemon == Daemon::Minion && link.is_some_and(Link::is_refused);
     for daemon in finish.running.iter().filter(|daemon| run.changed && !refused(**daemon)) {
         let service = run.host.service(*daemon);
         if !readiness::is_running(&run.host, &service)? {
@@ -29,32 +39,41 @@ pub fn judge(run: &mut Run, finish: &Finish) -> Result<()> {
         }
     }
     run.host.disk.check()?;
-    match &run.link {
-        Some(link) if link.is_refused() || (run.request.wait.is_some() && !link.is_healthy()) => {
-            closing::say_what_runs(&run.host, run.request, finish, None, run.changed, run.report);
-            Err(closing::not_joined(link, &run.host).into())
-        }
-        _ => Ok(()),
-    }
+
+    let Some(verdict) = &run.verdict else { return Ok(()) };
+    let waits = run.request.wait.is_some();
+    let problem = match &verdict.link {
+        _ if finish.restart_put_off && waits => closing::no_verdict_before_restart(&run.host),
+        link if link.is_refused() || (waits && !link.is_healthy()) => closing::not_joined(verdict, &run.host),
+        _ => return Ok(()),
+    };
+    closing::say_what_runs(&run.host, finish, Some(verdict), run.changed, run.report);
+    Err(problem.into())
 }
 
 /// `None` if there is no minion to look at.
-fn look_at_link(run: &mut Run, finish: &Finish) -> Result<Option<Link>> {
+fn look_at_link(run: &mut Run, finish: &Finish) -> Result<Option<Verdict>> {
     let Run { request, host, report, .. } = run;
-    let has_minion = request.wants(Daemon::Minion) && host.has(Daemon::Minion);
-    let has_master = finish.running.contains(&Daemon::Master) || host.state(Daemon::Master).running;
-    let link = match request.wait {
+    let is_concerned = request.wants(Daemon::Minion) || finish.running.contains(&Daemon::Minion);
+    let has_minion = is_concerned && host.has(Daemon::Minion);
+    let brief = if host.state(Daemon::Master).running { LOCAL_LINK_CHECK_LIMIT } else { LINK_CHECK_LIMIT };
+    let verdict = match request.wait {
+        // The connections that the minion has now say nothing of the configuration that it is about to get.
+        _ if finish.restart_put_off => Some(Verdict::for_all(&host.settings(Daemon::Minion).masters(), Link::Unknown)),
         Some(limit) => {
             report.say(&format!("Waiting up to {} seconds for a master to accept the minion", limit.as_secs()));
             Some(Watch::new(host).wait(limit)?)
         }
-        None if has_minion => {
-            Some(Watch::new(host).look_briefly(if has_master { LOCAL_LINK_CHECK_LIMIT } else { LINK_CHECK_LIMIT })?)
-        }
+        None if has_minion => Some(Watch::new(host).look_briefly(brief)?),
         None => None,
     };
-    report.set("id", has_minion.then(|| host.settings(Daemon::Minion).id()).flatten().or(request.id.clone()));
-    report.set("link", link.as_ref().map(Link::name));
+    report.set(
+        "id",
+        if has_minion { host.minion_id() } else { host.settings(Daemon::Minion).id().filter(|_| is_concerned) },
+    );
+    report.set("link", verdict.as_ref().map(|verdict| verdict.link.name()));
+    report.set("links", verdict.as_ref().map(closing::links_as_json));
+    report.set("restart_needed", Daemon::ALL.iter().any(|daemon| host.needs_restart(*daemon)));
     report.set("fingerprint", has_minion.then(|| link::fingerprint(host)).flatten());
-    Ok(link)
+    Ok(verdict)
 }

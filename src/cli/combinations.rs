@@ -19,7 +19,7 @@ pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Re
         (no_minion && !request.masters.is_empty(), "-A is for a minion, and -N forbids one", "leave one of them out"),
         (no_minion && request.id.is_some(), "-i is for a minion, and -N forbids one", "leave one of them out"),
         (
-            request.parts().is_empty() && !request.config_only,
+            request.parts().is_empty() && !request.config_only && !request.keep_roles,
             "with -N there is nothing to install or configure",
             "add -M, -S, -W or -C, or leave -N out",
         ),

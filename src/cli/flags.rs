@@ -52,6 +52,8 @@ pub enum Task {
         #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
         wait: Option<u32>,
     },
+    /// Change Salt's version, and nothing else
+    Upgrade(Box<Upgrade>),
     /// Remove what we added, and put back what we replaced
     Uninstall {
         /// Remove configuration and keys too
@@ -74,6 +76,19 @@ pub enum Task {
     },
     /// Print shell completions, or the manual page
     Completions { target: Completions },
+}
+
+#[derive(Args)]
+pub struct Upgrade {
+    /// Such as 3008 or 3008.4; for a Salt from git, a ref [default: the newest that the pin allows]
+    #[arg(id = "salt_version", value_name = "VERSION")]
+    pub version: Option<String>,
+    #[command(flatten)]
+    pub daemons: Daemons,
+    #[command(flatten)]
+    pub repository: Repository,
+    #[command(flatten)]
+    pub building: Building,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -124,6 +139,9 @@ pub struct Install {
     pub building: Building,
     #[command(flatten)]
     pub retired: Retired,
+    /// For `upgrade`, which asks for no daemon.
+    #[arg(skip)]
+    pub keep_roles: bool,
 }
 
 #[derive(Args, Default, PartialEq)]

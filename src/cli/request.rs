@@ -35,7 +35,7 @@ pub fn from_flags(mut flags: Install, common: &Common) -> Result<Request> {
 fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     let Install { parts, daemons, .. } = flags;
     let asked = [
-        (Daemon::Minion, !parts.no_minion),
+        (Daemon::Minion, !parts.no_minion && !flags.keep_roles),
         (Daemon::Master, parts.master || parts.quickstart),
         (Daemon::Syndic, parts.syndic),
         (Daemon::Api, parts.api),
@@ -50,6 +50,7 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     request.pip_packages =
         parts.pip_packages.iter().map(|spec| values::operand(spec.trim(), "--pip-package")).collect::<Result<_>>()?;
     request.no_start = daemons.no_start || daemons.no_enable;
+    request.keep_roles = flags.keep_roles;
     request.no_enable = daemons.no_enable;
     request.enabling_may_fail = daemons.no_enable_check;
     request.wait = daemons.wait.map(|seconds| Duration::from_secs(seconds.into()));

@@ -53,7 +53,7 @@ impl Host {
         ask::parse(&output)?.into_iter().map(fact).collect()
     }
 
-    fn basis<'a>(&'a self, disk: &'a Disk, settings: &'a Settings) -> Basis<'a> {
+    pub(super) fn basis<'a>(&'a self, disk: &'a Disk, settings: &'a Settings) -> Basis<'a> {
         Basis { disk, settings, salt_version: self.salt.as_ref().map_or("", |salt| &salt.version) }
     }
 }

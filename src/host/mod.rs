@@ -7,6 +7,7 @@ pub mod installed_salt;
 pub mod link;
 mod os_release;
 pub mod readiness;
+mod running;
 mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,6 +21,7 @@ use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
+use crate::model::process::Process;
 use crate::os::{Disk, accounts, own_file, probe, processes};
 
 use crate::model::receipt::Form;
@@ -40,7 +42,8 @@ pub struct Host {
     pub states: BTreeMap<Daemon, State>,
     /// Configuration files that are as their package shipped them.
     pub unedited: BTreeSet<PathBuf>,
-    pub minion_process: Option<i32>,
+    /// The first process of each daemon that runs, where processes can be seen.
+    pub processes: BTreeMap<Daemon, Process>,
     /// The minion still runs, but its key was refused and it will not ask again.
     pub minion_gave_up: bool,
     /// The process of the Salt job that is running us.
@@ -66,7 +69,7 @@ impl Host {
             salt: None,
             states: BTreeMap::new(),
             unedited: BTreeSet::new(),
-            minion_process: None,
+            processes: BTreeMap::new(),
             minion_gave_up: false,
             salt_job: None,
             has_this_program: false,
@@ -91,14 +94,15 @@ impl Host {
         host.salt = Salt::find(&host);
         host.has_this_program = layout.own_copy().is_some_and(|copy| own_file::is_copied_to(copy).unwrap_or(false));
         for daemon in Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect::<Vec<_>>() {
-            host.states.insert(daemon, host.system.init.state(&host.service(daemon), &host.disk)?);
-        }
-        if host.state(Daemon::Minion).running {
-            let minion = host.service(Daemon::Minion);
-            let running = processes::of(&minion);
-            host.minion_process = running.first().copied();
-            host.minion_gave_up = crate::host::link::has_given_up(&host, &running);
-            host.salt_job = processes::salt_job(&minion).filter(|_| layout.is_system());
+            let service = host.service(daemon);
+            let state = host.system.init.state(&service, &host.disk)?;
+            let running = if state.running { processes::of(&service) } else { Vec::new() };
+            if daemon == Daemon::Minion && state.running {
+                host.minion_gave_up = link::has_given_up(&host, &running);
+                host.salt_job = processes::salt_job(&service).filter(|_| layout.is_system());
+            }
+            host.processes.extend(running.first().and_then(|first| Some((daemon, processes::identify(*first)?))));
+            host.states.insert(daemon, state);
         }
         host.disk.check()?;
         Ok(host)
@@ -132,6 +136,11 @@ impl Host {
         self.salt.as_ref().is_some_and(|salt| {
             salt.names.is_none_or(|names| names.of(daemon.name()).iter().all(|name| self.packages.contains_key(name)))
         })
+    }
+
+    /// Whether this daemon is one of the host's roles. An unpackaged Salt has every program, so `has` cannot tell.
+    pub fn is_set_up(&self, daemon: Daemon) -> bool {
+        self.state(daemon).defined || self.state(daemon).running
     }
 
     pub fn state(&self, daemon: Daemon) -> State {

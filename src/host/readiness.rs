@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Host;
-use super::link::Watch;
+use super::link::last_answer;
 use crate::base::problem::failure;
 use crate::model::daemon::Daemon;
 use crate::model::service::Service;
@@ -21,7 +21,7 @@ const GRACE: Duration = Duration::from_secs(10);
 
 pub fn wait_until_up(host: &Host, service: &Service) -> Result<()> {
     let (settings, start) = (host.settings(service.daemon), Stopwatch::start());
-    let (mut was_seen, watch) = (false, Watch::new(host));
+    let mut was_seen = false;
     let up = clock::poll(START_LIMIT, || {
         let running = processes::of(service);
         was_seen |= !running.is_empty();
@@ -29,7 +29,8 @@ pub fn wait_until_up(host: &Host, service: &Service) -> Result<()> {
             return Ok(is_up(service.daemon, &settings, &running, start.elapsed()).then_some(()));
         }
         // A minion whose key is refused exits by itself. It did start, and the closing lines give the verdict.
-        if service.daemon == Daemon::Minion && was_seen && watch.logged(&[]).is_some_and(|link| link.is_refused()) {
+        if service.daemon == Daemon::Minion && was_seen && last_answer(host, &[]).is_some_and(|link| link.is_refused())
+        {
             return Ok(Some(()));
         }
         if was_seen || start.elapsed() > GRACE { Err(died(host, service)) } else { Ok(None) }
@@ -46,7 +47,7 @@ pub fn wait_until_up(host: &Host, service: &Service) -> Result<()> {
         // A syndic shares the minion's key, and would race it to make one. The minion makes none until its master's
         // name resolves, so a line in the log ends the wait too.
         let has_key = || files::length(&settings.pki().join("minion.pub")).is_ok_and(|length| length > 0);
-        clock::poll(GRACE, || Ok((has_key() || watch.logged(&processes::of(service)).is_some()).then_some(())))?;
+        clock::poll(GRACE, || Ok((has_key() || last_answer(host, &processes::of(service)).is_some()).then_some(())))?;
     }
     Ok(())
 }

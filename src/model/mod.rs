@@ -10,6 +10,7 @@ pub mod layout;
 pub mod link;
 pub mod manifest;
 pub mod platform;
+pub mod process;
 pub mod receipt;
 pub mod repository;
 pub mod request;

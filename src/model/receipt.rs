@@ -11,6 +11,7 @@ use crate::base::problem::failure;
 use crate::base::text::listing;
 use crate::model::answer::Answer;
 use crate::model::daemon::Daemon;
+use crate::model::process::Loaded;
 use crate::model::version::Wanted;
 
 pub const FORMAT: u32 = 1;
@@ -56,6 +57,9 @@ pub struct Receipt {
     /// What Salt last said of the minion's and the master's configuration, so that a quiet run starts no Python.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<Daemon, Answer>,
+    /// It counts only while the process that it names is running.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub loaded: BTreeMap<Daemon, Loaded>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -94,8 +98,8 @@ pub struct Pip {
 pub struct Owed {
     /// It must come back, even if no one asked for it and it has stopped since.
     pub was_running: bool,
-    /// The minion's process, when its restart was put off until a job had returned.
-    /// A different process id means that the minion has been restarted since.
+    /// The daemon's process, if the run left the restart for later. A different process id means that the daemon has
+    /// been restarted since.
     pub put_off_for: Option<i32>,
 }
 
@@ -103,7 +107,9 @@ pub struct Owed {
 pub enum Fact {
     /// With each daemon, whether it is running.
     RestartsOwed(Vec<(Daemon, bool)>),
-    RestartPutOff(i32),
+    /// The daemon runs on as this process, and its restart is left to a watcher or a person.
+    RestartPutOff(Daemon, i32),
+    Loaded(Daemon, Loaded),
     NothingOwed(Daemon),
     InstallingPackages {
         named: Vec<String>,
@@ -149,9 +155,10 @@ impl Receipt {
                     *owed = Owed { was_running: owed.was_running || running, put_off_for: None };
                 }
             }
-            Fact::RestartPutOff(process) => {
-                self.owed_restarts.entry(Daemon::Minion).or_default().put_off_for = Some(process)
+            Fact::RestartPutOff(daemon, process) => {
+                self.owed_restarts.entry(daemon).or_default().put_off_for = Some(process)
             }
+            Fact::Loaded(daemon, loaded) => drop(self.loaded.insert(daemon, loaded)),
             Fact::NothingOwed(daemon) => drop(self.owed_restarts.remove(&daemon)),
             Fact::InstallingPackages { named, before } => {
                 self.named_packages.extend(named.into_iter().filter(|name| !before.contains(name)));
@@ -215,7 +222,8 @@ impl fmt::Display for Fact {
             Self::RestartsOwed(daemons) => {
                 write!(f, "that a start is owed to {}", listing(daemons.iter().map(|(daemon, _)| daemon.name())))
             }
-            Self::RestartPutOff(_) => write!(f, "that the minion's restart is put off"),
+            Self::RestartPutOff(daemon, _) => write!(f, "that the {}'s restart is put off", daemon.name()),
+            Self::Loaded(daemon, _) => write!(f, "what the running {} has read", daemon.name()),
             Self::NothingOwed(daemon) => write!(f, "that nothing is owed to {}", daemon.name()),
             Self::InstallingPackages { .. } => write!(f, "which packages were here before"),
             Self::PackagesAdded(_) => write!(f, "which packages we added"),

@@ -22,6 +22,10 @@ pub struct Request {
     pub cloud: bool,
     pub ssh: bool,
     pub quickstart: bool,
+    /// No daemon is asked for: those that the host has stay as they are, and restart if they are running.
+    pub keep_roles: bool,
+    /// Take the newest version that fits, even if the installed one fits too.
+    pub newest: bool,
 
     /// `None` when no type was named: `stable`, unless the host's Salt came from elsewhere.
     pub kind: Option<Kind>,

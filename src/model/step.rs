@@ -21,6 +21,14 @@ impl Step {
     pub fn is_shown(&self) -> bool {
         !self.summary.is_empty()
     }
+
+    /// Refreshing an index, listing versions and downloading only prepare a change.
+    pub fn changes_host(&self) -> bool {
+        let is_lasting = |action: &Action| {
+            action.tracked_path().is_some() || matches!(action, Action::Note(_) | Action::FetchKey { .. })
+        };
+        self.is_shown() && (self.phase != Prepare::NAME || self.actions.iter().any(is_lasting))
+    }
 }
 
 pub trait Phase {

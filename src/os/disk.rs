@@ -163,6 +163,15 @@ impl Disk {
         self.ownership(path).is_some_and(|now| now.mode == access.mode(self.is_folder(path)))
     }
 
+    pub fn modified_at(&self, path: &Path) -> Option<Timestamp> {
+        self.look(|| fs::metadata(path)?.modified())?.try_into().ok()
+    }
+
+    /// `None` where the file system does not keep it.
+    pub fn created_at(&self, path: &Path) -> Option<Timestamp> {
+        self.look(|| fs::metadata(path))?.created().ok()?.try_into().ok()
+    }
+
     /// When its contents, name or owner last changed. Unlike the time of modification, `cp -p` cannot set this back.
     pub fn changed_at(&self, path: &Path) -> Option<Timestamp> {
         let found = self.look(|| fs::metadata(path))?;

@@ -78,7 +78,13 @@ impl Performer for Forecast {
     }
 
     fn look_again(&mut self, expected: Option<ExpectedSalt>) -> Result<()> {
-        self.host = self.host.after(step::actions(&self.steps[self.seen..]));
+        let actions = step::actions(&self.steps[self.seen..]);
+        // The ledger would enter each tracked path, with a copy if something is there.
+        for path in actions.clone().filter_map(Action::tracked_path) {
+            let copy = self.host.disk.exists(path).then(|| path.into());
+            self.host.receipt.originals.entry(path.into()).or_insert(copy);
+        }
+        self.host = self.host.after(actions);
         self.seen = self.steps.len();
         expected.into_iter().for_each(|expected| self.add_salt(expected));
         Ok(())

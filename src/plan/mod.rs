@@ -9,6 +9,7 @@ mod install;
 pub mod order;
 mod post_install;
 mod quickstart;
+mod roles;
 pub mod situation;
 pub mod sources;
 mod start;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::forecast::ExpectedSalt;
 use super::install::Planner;
-use super::{Change, Finish, Situation};
+use super::{Change, Finish, Situation, roles};
 use crate::host::Host;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
@@ -31,6 +31,11 @@ pub trait Performer {
 
     /// Has Salt say what it makes of these daemons' configuration, where it has not said so yet.
     fn ask_salt(&mut self, _daemons: &[Daemon]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Tells that nothing has been changed yet, and that `change` is about to be.
+    fn before_change(&mut self, _change: &Change) -> Result<()> {
         Ok(())
     }
 
@@ -60,8 +65,10 @@ struct Install<'a> {
 
 impl Install<'_> {
     fn run(mut self) -> Result<Finish> {
+        self.performer.warn(roles::warn_of_new_minion(&self.situation()).as_slice());
         // A repository that does not work must not stay behind to break the host's own updates.
         let (version, change) = self.prepare().inspect_err(|_| self.clean_up(|performer| performer.undo()))?;
+        self.performer.before_change(&change)?;
         self.performer.perform(&change.configure)?;
         self.install_packages(&version, &change)?;
 

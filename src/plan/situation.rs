@@ -105,7 +105,11 @@ impl<'a> Situation<'a> {
 
     /// The installed version, if it is whole, fits the request, and no upgrade was asked for.
     pub fn version_to_keep(&self) -> Option<&'a str> {
-        let salt = self.host.salt.as_ref().filter(|_| !self.host.receipt.unfinished && !self.request.upgrade)?;
+        let salt = self
+            .host
+            .salt
+            .as_ref()
+            .filter(|_| !self.host.receipt.unfinished && !self.request.upgrade && !self.request.newest)?;
         let fits = |wanted: &Wanted| {
             let version = Version::of_package(&salt.version);
             version.is_some_and(|version| {

@@ -25,10 +25,10 @@ pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
     enable(situation, &wanted, finish);
 
     let is_owed = |daemon: &Daemon| {
-        let owed = host.receipt.owed_restarts.get(daemon);
         redefined.contains(daemon)
+            || host.owes_restart(*daemon)
             || (*daemon == Daemon::Minion && host.minion_gave_up && wanted.contains(daemon))
-            || owed.is_some_and(|owed| owed.put_off_for.is_none() || owed.put_off_for == host.minion_process)
+            || (wanted.contains(daemon) && host.needs_restart(*daemon))
     };
     let is_running = |daemon: &Daemon| host.state(*daemon).running;
     let must_come_back = |daemon: &Daemon| {
@@ -46,9 +46,11 @@ pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
         start(situation, &mut due, finish)?;
         finish.running = up;
     }
+    // From now on a new process of one of these daemons shows that someone has restarted it.
+    let put_off = due.iter().filter_map(|daemon| Some(Fact::RestartPutOff(*daemon, host.processes.get(daemon)?.id)));
     let paid = Daemon::ALL.into_iter().filter(|daemon| !due.contains(daemon)).map(Fact::NothingOwed);
     let counted = host.receipt.packages_before.as_ref().map(|_| Fact::PackagesAdded(host.uncounted_packages()));
-    finish.start.note(situation.new_facts(paid.chain(counted)));
+    finish.start.note(situation.new_facts(paid.chain(put_off).chain(counted)));
     Ok(())
 }
 
@@ -209,11 +211,13 @@ fn start(situation: &Situation, due: &mut Vec<Daemon>, finish: &mut Finish) -> R
 /// A job that runs us would die with the minion, and its result with it.
 fn put_off_restart(situation: &Situation, minion: &Service, finish: &mut Finish) -> bool {
     let (host, init) = (situation.host, situation.host.system.init);
-    let Some(((salt_job, process), restart)) = host.salt_job.zip(host.minion_process).zip(init.restart(minion)) else {
+    let Some((salt_job, restart)) =
+        host.salt_job.zip(init.restart(minion)).filter(|_| host.state(Daemon::Minion).running)
+    else {
         return false;
     };
     let later = Command::script(AFTER_JOB).arg(salt_job.to_string()).args(restart.argv);
-    let actions = [init.detach(later, host.layout.log()), Action::Note(Fact::RestartPutOff(process))];
+    let actions = [init.detach(later, host.layout.log())];
     finish.start.add(format!("have {} restarted once this job has returned", minion.name), actions);
     finish.restart_put_off = true;
     true

@@ -1,21 +1,37 @@
-//! The words for how a minion stands with its master, and for what to do next.
+//! The words for what runs, how the minion stands with its masters, and what to do next.
+
+use serde_json::{Value, json};
 
 use super::Report;
-use crate::base::problem::Problem;
-use crate::base::problem::Status;
+use crate::base::problem::{Problem, Status};
 use crate::base::shell::quote;
 use crate::base::text::listing;
 use crate::host::Host;
-use crate::host::link;
-use crate::host::link::Link;
+use crate::host::link::{self, Link, Verdict};
 use crate::model::daemon::Daemon;
-use crate::model::request::Request;
 use crate::plan::Finish;
 
-/// What holds, and the next step if there is one.
-pub fn describe(link: &Link, host: &Host) -> (String, Option<String>) {
-    let settings = host.settings(Daemon::Minion);
-    let (masters, id) = (listing(settings.masters()), quote(&settings.id().unwrap_or_else(|| "ID".into())));
+/// One sentence for each state that a master is in, the best first, each with the next step if there is one.
+pub fn describe(verdict: &Verdict, host: &Host) -> Vec<(String, Option<String>)> {
+    let mut groups = vec![(&verdict.link, Vec::new())];
+    for (master, link) in &verdict.links {
+        match groups.iter_mut().find(|(known, _)| *known == link) {
+            Some((_, masters)) => masters.push(master.as_str()),
+            None => groups.push((link, vec![master.as_str()])),
+        }
+    }
+    let mut sentences: Vec<_> = groups.iter().map(|(link, masters)| describe_one(link, masters, host)).collect();
+    if verdict.log_error.as_deref() == Some("Sign-in attempt failed: bad load") {
+        let hint = "the master refuses this minion's older protocol: upgrade the minion, or set `minimum_auth_version: 0` on the master";
+        sentences[0].1 = Some(hint.into());
+    }
+    sentences[0].0.extend(verdict.log_error.iter().map(|error| format!(". The last error in its log is: {error}")));
+    sentences
+}
+
+fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<String>) {
+    let masters = if masters.is_empty() { "a master".into() } else { listing(masters) };
+    let id = quote(&host.minion_id().unwrap_or_else(|| "ID".into()));
     let salt_key = host.layout.command_name("salt-key");
     let own_command = |arguments: &str| host.layout.own_command(arguments);
     let log = host.log_of(Daemon::Minion);
@@ -44,14 +60,19 @@ pub fn describe(link: &Link, host: &Host) -> (String, Option<String>) {
                      minion takes: run `{}`",
                     own_command(&format!("-C --master-finger {wanted}"))
                 ),
-                None => "if it is the right master, run again with --master-finger and the fingerprint from its \
-                         `salt-key -F master`"
-                    .into(),
+                None => format!(
+                    "if it is the right master, run again with --master-finger and {}",
+                    crate::salt::keys::WHERE_TO_FIND_FINGER
+                ),
             },
         ),
         Link::Unreachable(cause) => (
             format!("The master cannot be reached: {cause}"),
             "check its address, and that its ports (4505 and 4506) are open; the minion keeps trying".into(),
+        ),
+        Link::Broken(error) => (
+            format!("The minion has given up on {masters} after an error: {error}"),
+            format!("see {} and correct the configuration, then run `{}`", log.display(), own_command("-C")),
         ),
         Link::Stopped => (
             "The minion is not running".into(),
@@ -69,25 +90,32 @@ pub fn describe(link: &Link, host: &Host) -> (String, Option<String>) {
     (state, Some(next))
 }
 
-pub fn not_joined(link: &Link, host: &Host) -> Problem {
-    let (state, next) = describe(link, host);
-    Problem { message: state.replacen("The", "the", 1), hint: next, status: Status::NotJoined }
+pub fn not_joined(verdict: &Verdict, host: &Host) -> Problem {
+    let (states, next): (Vec<String>, Vec<Option<String>>) = describe(verdict, host).into_iter().unzip();
+    let message = states.join("\n").replacen("The", "the", 1);
+    Problem { message, hint: next.into_iter().flatten().next(), status: Status::NotJoined }
+}
+
+/// For `--wait` within a Salt job, whose minion cannot restart until the job has returned.
+pub fn no_verdict_before_restart(host: &Host) -> Problem {
+    let hint = format!("once this job has returned, run `{}` in a new one", host.layout.own_command("status --wait"));
+    Problem::new(Status::NotJoined, "there is no verdict before the minion has restarted with its new configuration")
+        .hint(hint)
+}
+
+pub fn links_as_json(verdict: &Verdict) -> Value {
+    verdict.links.iter().map(|(master, link)| json!({"master": master, "link": link.name()})).collect()
 }
 
 /// The first of an install's last lines: what runs, as whom, and with which key.
-pub fn say_what_runs(
-    host: &Host,
-    request: &Request,
-    finish: &Finish,
-    link: Option<&Link>,
-    changed: bool,
-    report: &mut Report,
-) {
+pub fn say_what_runs(host: &Host, finish: &Finish, verdict: Option<&Verdict>, changed: bool, report: &mut Report) {
     let Some(version) = host.salt.as_ref().map(|salt| salt.plain_version()) else { return };
-    let id = host.settings(Daemon::Minion).id().filter(|_| request.wants(Daemon::Minion));
+    let id = verdict.and_then(|_| host.minion_id());
     let as_id = id.as_ref().map(|id| format!(" as {id}")).unwrap_or_default();
     let took = format!("({}{})", report.elapsed(), if changed { "" } else { "; nothing had to change" });
+    // A daemon that still needs a restart does not run this version, or this configuration.
     let mut running = finish.running.clone();
+    running.retain(|daemon| !(finish.restart_put_off && *daemon == Daemon::Minion));
     running.sort_by_key(|daemon| *daemon == Daemon::Minion);
     let names = listing(running.iter().map(|daemon| daemon.program()));
     report.say(&match running.len() {
@@ -95,13 +123,17 @@ pub fn say_what_runs(
         1 => format!("{names} {version} is running{as_id} {took}"),
         _ => format!("{names} {version} are running{as_id} {took}"),
     });
+    let Some(verdict) = verdict else { return };
+    if let Some(next_id) = host.settings(Daemon::Minion).id().filter(|next| Some(next) != id.as_ref()) {
+        report.say(&format!("The id becomes {next_id} when the minion restarts"));
+    }
     if finish.restart_put_off {
         report.say("The minion is running this job, and will restart when the job has returned");
     }
-    if let Some(fingerprint) = link::fingerprint(host).filter(|_| id.is_some()) {
+    if let Some(fingerprint) = link::fingerprint(host) {
         report.say(&format!("Key fingerprint: {fingerprint}"));
     }
-    if let Some(whole) = link::whole_fingerprint(host).filter(|_| id.is_some() && link != Some(&Link::Accepted)) {
-        report.say(&format!("As the salt-key of Salt 3008 prints it: {whole}"));
+    for (whole, when) in link::whole_fingerprints(host).into_iter().filter(|_| verdict.link != Link::Accepted) {
+        report.say(&format!("As the salt-key of Salt 3008 prints it{when}: {whole}"));
     }
 }

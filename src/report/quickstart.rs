@@ -14,7 +14,7 @@ use crate::os::probe;
 const PING_TRIES: usize = 3;
 
 pub fn show_how_to_use(host: &Host, should_ping: bool, report: &mut Report) -> Result<()> {
-    let (layout, Some(id)) = (&host.layout, host.settings(Daemon::Minion).id()) else { return Ok(()) };
+    let (layout, Some(id)) = (&host.layout, host.minion_id()) else { return Ok(()) };
     if should_ping {
         report.say(&format!("test.ping: {}", ping(host, &id)?));
     }

@@ -13,6 +13,9 @@ use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::os::{Disk, machine};
 
+/// Drop-ins in which a running minion saves what it already has in force.
+pub const WRITTEN_BY_SALT: [&str; 2] = ["_schedule.conf", "beacons.conf"];
+
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum Reply {
@@ -62,10 +65,14 @@ impl Basis<'_> {
 
     fn digest(&self, answer: &Answer) -> String {
         // With no id given, Salt makes one from the host's name.
-        let mut text = format!("{}\n{}\n", self.salt_version, machine::host_name());
-        for file in configuration_files(self.settings, Some(answer)) {
-            let sum = self.disk.read(file).map(|contents| sha256(&contents)).unwrap_or_default();
-            text += &format!("{} {sum}\n", file.display());
+        sha256(format!("{} {}", self.digest_of_files(Some(answer)), machine::host_name()).as_bytes())
+    }
+
+    /// Of the configuration's files and Salt's version.
+    pub fn digest_of_files(&self, answer: Option<&Answer>) -> String {
+        let mut text = format!("{}\n", self.salt_version);
+        for file in configuration_files(self.settings, answer) {
+            text.extend(self.disk.read(file).map(|contents| format!("{} {}\n", file.display(), sha256(&contents))));
         }
         sha256(text.as_bytes())
     }
@@ -74,6 +81,6 @@ impl Basis<'_> {
 /// The files that we or Salt have read, without those that a minion writes itself, such as `_schedule.conf`.
 pub fn configuration_files<'a>(settings: &'a Settings, answer: Option<&'a Answer>) -> BTreeSet<&'a Path> {
     let by_salt = answer.into_iter().flat_map(|answer| &answer.files).map(|file| file.as_path());
-    let is_salts_own = |file: &Path| ["_schedule.conf", "beacons.conf"].iter().any(|name| file.ends_with(name));
+    let is_salts_own = |file: &Path| WRITTEN_BY_SALT.iter().any(|name| file.ends_with(name));
     settings.files().chain(by_salt).filter(|file| !is_salts_own(file)).collect()
 }

@@ -4,6 +4,9 @@
 
 use ring::digest::{self, Algorithm};
 
+/// For hints. Salt 3008's own `salt-key -F` prints a form that no minion takes.
+pub const WHERE_TO_FIND_FINGER: &str = "the master_finger that `minion-bootstrap status` prints on the master";
+
 pub fn fingerprint(pem: &str) -> String {
     fingerprint_by(pem, &digest::SHA256)
 }
@@ -11,6 +14,11 @@ pub fn fingerprint(pem: &str) -> String {
 /// What Salt 3008's `salt-key` prints for a key that a minion has sent.
 pub fn whole_fingerprint(pem: &str) -> String {
     sha256_in_pairs(pem.trim())
+}
+
+/// What it prints for a file that was put among its keys, byte for byte.
+pub fn fingerprint_of_file(pem: &str) -> String {
+    sha256_in_pairs(pem)
 }
 
 /// `given` as a minion's `master_finger` wants it, if it is the whole file's fingerprint of the key `pem`.

@@ -22,10 +22,19 @@ use crate::plan::order::{self, Performer};
 use crate::report::{Report, closing, quickstart};
 
 pub fn run(flags: Install, common: &Common, report: &mut Report) -> Result<()> {
-    report.set("changed", false);
-    ["salt_version", "id", "link"].into_iter().for_each(|field| report.set(field, Value::Null));
+    set_empty_result(report);
     let mut request = request(flags, common, report)?;
     inputs::download(&mut request, common.dry_run, report)?;
+    carry_out(request, common, report)
+}
+
+/// The fields that a run's JSON has even if it fails at once.
+pub fn set_empty_result(report: &mut Report) {
+    report.set("changed", false);
+    ["salt_version", "id", "link"].into_iter().for_each(|field| report.set(field, Value::Null));
+}
+
+pub fn carry_out(request: Request, common: &Common, report: &mut Report) -> Result<()> {
     let (system, layout) = locate(common)?;
     let forecast =
         |host: &Host, scratch: &_| Forecast::of(host, |performer| order::install(&request, scratch, performer));
@@ -76,19 +85,26 @@ fn observe(request: &Request, system: &System, layout: &Layout) -> Result<Host> 
 
 fn title(request: &Request, host: &Host) -> String {
     let version = request.version.as_ref().map(|wanted| format!(" {wanted}")).unwrap_or_default();
-    let what = if request.config_only { "Configuring Salt".into() } else { format!("Installing Salt{version}") };
+    let what = match request {
+        _ if request.config_only => "Configuring Salt".into(),
+        _ if request.keep_roles && version.is_empty() => "Upgrading Salt".into(),
+        _ if request.keep_roles => format!("Moving to Salt{version}"),
+        _ => format!("Installing Salt{version}"),
+    };
     format!("{what} on {} ({})", host.system.name, host.system.arch)
 }
 
 fn say_how_it_stands(run: &mut Run, finish: &Finish) -> Result<()> {
-    let Run { request, host, report, link, changed, .. } = run;
-    closing::say_what_runs(host, request, finish, link.as_ref(), *changed, report);
-    if let Some(link) = link.as_ref().filter(|_| host.salt.is_some()) {
-        let (state, next) = closing::describe(link, host);
+    let Run { request, host, report, verdict, changed, .. } = run;
+    closing::say_what_runs(host, finish, verdict.as_ref(), *changed, report);
+    let Some(verdict) = verdict.as_ref().filter(|_| host.salt.is_some() && !finish.restart_put_off) else {
+        return Ok(());
+    };
+    for (state, next) in closing::describe(verdict, host) {
         report.say(&state);
         next.inspect(|next| report.say(&format!("Next, {next}")));
     }
-    if request.quickstart && *link == Some(Link::Accepted) {
+    if request.quickstart && verdict.link == Link::Accepted {
         quickstart::show_how_to_use(host, *changed, report)?;
     }
     Ok(())

@@ -7,6 +7,7 @@ mod install;
 mod launcher;
 mod status;
 mod uninstall;
+mod upgrade;
 
 use std::io::Write;
 use std::time::Duration;
@@ -52,6 +53,7 @@ pub fn run(cli: Cli, report: &mut Report) -> Result<()> {
         Some(Task::Status { wait }) => {
             status::run(wait.map(|seconds| Duration::from_secs(seconds.into())), &common, report)
         }
+        Some(Task::Upgrade(flags)) => upgrade::run(*flags, &common, report),
         Some(Task::Uninstall { purge }) => uninstall::run(purge, &common, report),
         Some(Task::Bundle { output, install }) => bundle::run(&output, *install, &common, report),
         Some(_) if common.json => Err(refusal("this command prints a file, not JSON", "leave --json out")),
@@ -110,4 +112,5 @@ fn print_plan(forecast: &Forecast, common: &Common, report: &mut Report) {
         report.say(&if shown.is_empty() { "Nothing to do.".into() } else { step::render(steps, common.debug) });
     }
     report.set("steps", shown);
+    report.set("changed", steps.iter().any(Step::changes_host));
 }

@@ -1,191 +1,248 @@
-//! How the minion stands with its master, told from its sockets and its log. No key is ever sent.
+//! How the running minion stands with each of its masters, told from its sockets and its log. No key is ever sent.
 
+mod evidence;
+mod keys;
 mod reach;
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::Result;
 
-pub use crate::model::link::Link;
-
+use self::evidence::{Contact, Evidence, Logged};
+pub use self::keys::{fingerprint, is_accepted_here, master_finger, translated_finger, whole_fingerprints};
+use self::reach::{Attempts, REACH_LIMIT};
+use super::Host;
 use crate::base::network::split_port;
-use crate::host::Host;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
+pub use crate::model::link::{Link, Verdict};
 use crate::os::clock::{self, Stopwatch};
-use crate::os::files;
-use crate::os::probe;
-use crate::os::processes;
+use crate::os::{files, probe, processes};
 use crate::salt::Settings;
-use crate::salt::keys;
-use crate::salt::log;
+use crate::salt::log::Log;
 
-const REACH_LIMIT: Duration = Duration::from_millis(1500);
 const LOG_TAIL: u64 = 256 * 1024;
+/// How much longer a brief look goes on when the minion is just about to ask again.
+const OVERTIME: Duration = Duration::from_secs(4);
 
-fn key(host: &Host, name: &str) -> Option<String> {
-    host.disk.text(host.settings(Daemon::Minion).pki().join(name))
+fn log_text(host: &Host) -> String {
+    files::tail(&host.log_of(Daemon::Minion), LOG_TAIL).unwrap_or_default()
 }
 
-pub fn fingerprint(host: &Host) -> Option<String> {
-    Some(keys::fingerprint(&key(host, "minion.pub")?))
+/// The last answer in the log from one of the `running` processes; with none, from the last to have written.
+pub fn last_answer(host: &Host, running: &[i32]) -> Option<Link> {
+    Log::of(&log_text(host), running).answers().into_iter().next().map(|answer| answer.link)
 }
 
-/// The same key's, as Salt 3008's `salt-key` prints it.
-pub fn whole_fingerprint(host: &Host) -> Option<String> {
-    Some(keys::whole_fingerprint(&key(host, "minion.pub")?))
-}
-
-/// The `master_finger` that the minion wants, if it has met the right master but was given `salt-key`'s form.
-pub fn translated_finger(host: &Host) -> Option<String> {
-    keys::translated(&host.settings(Daemon::Minion).text("master_finger")?, &key(host, "minion_master.pub")?)
-}
-
-pub fn is_accepted_here(host: &Host) -> bool {
-    is_filed_here(host, "minions")
-}
-
-/// Whether the master on this host has this minion's key in that folder.
-fn is_filed_here(host: &Host, folder: &str) -> bool {
-    let disk = &host.disk;
-    let [minion, master] = [Daemon::Minion, Daemon::Master].map(|daemon| host.settings(daemon));
-    let filed = minion.id().and_then(|id| disk.text(master.pki().join(folder).join(id)));
-    filed.zip(disk.text(minion.pki().join("minion.pub"))).is_some_and(|(filed, own)| filed.contains(own.trim()))
-}
-
-/// Whether the minion's key was refused. Such a minion lingers for up to 20 seconds, but never asks again.
+/// Whether the minion runs on but will never ask again. One whose key was refused lingers for up to 20 seconds.
 pub fn has_given_up(host: &Host, running: &[i32]) -> bool {
-    let watch = Watch::new(host);
-    watch.settings.setters("rejected_retry").next().is_none()
-        && matches!(watch.logged(running), Some(Link::Rejected | Link::Denied))
-}
-
-/// A master's name or address, and a port.
-type Address = (String, u16);
-
-struct Attempt {
-    at: Stopwatch,
-    addresses: Vec<Address>,
-    failure: Option<String>,
+    last_answer(host, running) == Some(Link::Rejected)
+        && host.settings(Daemon::Minion).setters("rejected_retry").next().is_none()
 }
 
 pub struct Watch<'a> {
     host: &'a Host,
     settings: Settings,
-    last_attempt: Option<Attempt>,
+    /// `None` if we cannot know which masters the minion was started with.
+    masters: Option<Vec<String>>,
+    attempts: Attempts,
+    /// The last look that found no subscription. One that is found later is newer than that.
+    last_unsubscribed: Option<Stopwatch>,
+    about_to_change: bool,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(host: &'a Host) -> Self {
-        Self { host, settings: host.settings(Daemon::Minion), last_attempt: None }
+        let (settings, masters) = (host.settings(Daemon::Minion), host.minion_masters());
+        Self { host, settings, masters, attempts: Attempts::default(), last_unsubscribed: None, about_to_change: false }
     }
 
-    /// Looks until there is an answer, or `limit` has passed. A key that our own master holds will be accepted soon.
-    pub fn look_briefly(&mut self, limit: Duration) -> Result<Link> {
+    /// Looks until every master has answered, or `limit` has passed.
+    pub fn look_briefly(&mut self, limit: Duration) -> Result<Verdict> {
         let host = self.host;
-        self.until(limit, |link| *link != Link::Unknown && (*link != Link::Pending || !is_accepted_here(host)))
+        let is_final = |verdict: &Verdict| {
+            // A key that the master on this host holds will be accepted in a moment.
+            let will_be_accepted = verdict.link == Link::Pending && is_accepted_here(host);
+            let mut links = verdict.links.iter().map(|(_, link)| link).chain([&verdict.link]);
+            !will_be_accepted && links.all(|link| *link != Link::Unknown)
+        };
+        let verdict = self.until(limit, is_final)?;
+        if self.about_to_change && verdict.link == Link::Unknown { self.until(OVERTIME, is_final) } else { Ok(verdict) }
     }
 
-    /// Looks until the minion is accepted, or never can be.
-    pub fn wait(&mut self, limit: Duration) -> Result<Link> {
-        self.until(limit, |link| link.is_healthy() || link.is_refused() || *link == Link::Stopped)
+    /// Looks until a master has accepted the minion, or none ever can.
+    pub fn wait(&mut self, limit: Duration) -> Result<Verdict> {
+        let verdict =
+            self.until(limit.max(REACH_LIMIT), |verdict| verdict.link.is_healthy() || verdict.link.is_hopeless())?;
+        // The other masters may be a moment behind the first.
+        if verdict.link == Link::Accepted && verdict.links.len() > 1 {
+            self.look_briefly(REACH_LIMIT * 2)
+        } else {
+            Ok(verdict)
+        }
     }
 
-    fn until(&mut self, limit: Duration, is_final: impl Fn(&Link) -> bool) -> Result<Link> {
-        let (mut link, deadline) = (Link::Unknown, (Stopwatch::start(), limit.max(REACH_LIMIT)));
+    fn until(&mut self, limit: Duration, is_final: impl Fn(&Verdict) -> bool) -> Result<Verdict> {
+        let mut verdict = Verdict::best_of(Vec::new());
         clock::poll(limit, || {
-            link = self.look(deadline);
-            Ok(is_final(&link).then_some(()))
+            verdict = self.look()?;
+            Ok(is_final(&verdict).then_some(()))
         })?;
-        Ok(link)
+        if verdict.link == Link::Rejected && keys::filed_here(self.host, "minions_denied").is_some() {
+            verdict = Verdict::for_all(self.masters.as_deref().unwrap_or_default(), Link::Denied);
+        }
+        Ok(verdict)
     }
 
-    fn look(&mut self, deadline: (Stopwatch, Duration)) -> Link {
-        let service = self.host.service(Daemon::Minion);
+    fn look(&mut self) -> Result<Verdict> {
+        let (host, service) = (self.host, self.host.service(Daemon::Minion));
         let running = processes::of(&service);
-        if running.is_empty()
-            && !(self.host.has(Daemon::Minion)
-                && self.host.system.init.state(&service, &self.host.disk).is_ok_and(|state| state.running))
-        {
-            return self.logged(&[]).filter(Link::is_refused).unwrap_or(Link::Stopped);
+        let is_running =
+            !running.is_empty() || (host.has(Daemon::Minion) && host.system.init.state(&service, &host.disk)?.running);
+        let peers = self.peers(&running)?;
+        let text = log_text(host);
+        let log = Log::of(&text, &running);
+
+        let mut verdict = match self.masters.clone() {
+            masters if !is_running => {
+                let last = log.answers().into_iter().next().map(|answer| answer.link);
+                let (masters, link) =
+                    (masters.unwrap_or_default(), last.filter(Link::is_refused).unwrap_or(Link::Stopped));
+                // The log does not say which of several masters refused it.
+                let each = if masters.len() == 1 { link.clone() } else { Link::Stopped };
+                Verdict { link, ..Verdict::for_all(&masters, each) }
+            }
+            Some(masters) if masters.is_empty() && self.has_no_master() => Verdict::for_all(&[], Link::Masterless),
+            Some(masters) if !masters.is_empty() => self.weigh(&masters, &peers, &log),
+            _ => {
+                let masters = self.names_of(&peers);
+                self.weigh(&masters, &peers, &log)
+            }
+        };
+        if matches!(verdict.link, Link::Unknown | Link::Stopped) {
+            verdict.log_error = log.last_error();
         }
-        if self.settings.is_masterless() {
-            return Link::Masterless;
-        }
-        let (subscribed, connected) = self.connections(&running);
-        match self.logged(&running) {
-            _ if subscribed => Link::Accepted,
-            Some(refused) if refused.is_refused() => refused,
-            logged => match self.reach(connected, deadline) {
-                Some(cause) => Link::Unreachable(cause),
-                None => logged.filter(|link| *link == Link::Pending).unwrap_or(Link::Unknown),
-            },
-        }
+        Ok(verdict)
     }
 
-    /// Only an accepted minion subscribes to the master's publish port, whose number the master tells it.
-    fn connections(&self, running: &[i32]) -> (bool, bool) {
-        let publish_port = self.settings.port("publish_port", 4505);
-        if !processes::VISIBLE {
-            let table = probe::output(Command::new("netstat").arg("-an")).unwrap_or_default();
-            let established = table.lines().filter(|line| line.contains("ESTABLISHED"));
-            return (
-                established
-                    .filter_map(|line| line.split_whitespace().nth(4))
-                    .any(|peer| peer.ends_with(&format!(".{publish_port}"))),
-                false,
-            );
+    /// An empty list of masters otherwise means that a function of the user's chooses them.
+    fn has_no_master(&self) -> bool {
+        self.settings.is_masterless() || self.host.needs_restart(Daemon::Minion)
+    }
+
+    fn weigh(&mut self, masters: &[String], peers: &[SocketAddr], log: &Log) -> Verdict {
+        let contacts: Vec<Contact> = masters.iter().map(|master| self.contact(master, masters, peers)).collect();
+        if !contacts.contains(&Contact::Subscribed) {
+            self.last_unsubscribed = Some(Stopwatch::start());
         }
-        let ports: Vec<u16> = self.addresses().into_iter().map(|(_, port)| port).collect();
-        let (requests, others): (Vec<_>, Vec<_>) =
-            processes::sockets(running).peers.into_iter().partition(|peer| ports.contains(&peer.port()));
+        let age_of = |path: &std::path::Path| {
+            Duration::try_from(clock::now().duration_since(self.host.disk.modified_at(path)?)).ok()
+        };
+        let log_age = age_of(&self.host.log_of(Daemon::Minion)).unwrap_or_default();
+        // Salt caches the master's key when the minion is first accepted.
+        let first_accepted = age_of(&self.settings.pki().join("minion_master.pub"));
+        let logged = log.answers().into_iter().map(|answer| Logged {
+            link: answer.link,
+            master: answer.master.and_then(|named| {
+                masters.iter().find(|master| **master == named || split_port(master).0 == named).cloned()
+            }),
+            age: log_age + answer.before_last_entry,
+        });
+        let seconds =
+            |key| self.settings.text(key).and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+        let shortest = seconds("acceptance_wait_time").unwrap_or(Duration::from_secs(10));
+        let evidence = Evidence {
+            masters: masters.iter().cloned().zip(contacts).collect(),
+            logged: logged.collect(),
+            accepted_ago: [first_accepted, self.last_unsubscribed.map(Stopwatch::elapsed)].into_iter().flatten().min(),
+            retry: (shortest, seconds("acceptance_wait_time_max").unwrap_or_default().max(shortest)),
+        };
+        self.about_to_change = evidence.is_about_to_change();
+        evidence.verdict()
+    }
+
+    fn contact(&mut self, master: &str, masters: &[String], peers: &[SocketAddr]) -> Contact {
+        let (name, port) = self.address(master);
+        let mut peers = peers.to_vec();
+        // With one master every connection is to that one, even if its name now resolves to something else.
+        if masters.len() > 1 {
+            let addresses = self.attempts.latest(name, port).addresses;
+            peers.retain(|peer| addresses.contains(&peer.ip()));
+        }
+        let request_ports: Vec<u16> = masters.iter().map(|master| self.address(master).1).collect();
+        let is_asking = peers.iter().any(|peer| peer.port() == port);
+        let shares_its_host = masters.iter().any(|other| other != master && self.address(other).0 == name);
+        if (is_asking || !shares_its_host)
+            && peers.iter().any(|peer| self.is_subscription(peer, &peers, &request_ports))
+        {
+            return Contact::Subscribed;
+        }
+
+        // A minion that has been accepted and does not subscribe may be cut off from the publish port. Only a master
+        // that has not moved its other port is likely to have that one where we expect it.
+        let was_accepted = self.host.disk.exists(self.settings.pki().join("minion_master.pub"));
+        let failure = match is_asking {
+            true if was_accepted && port == 4506 => {
+                self.attempts.latest(name, self.settings.port("publish_port", 4505)).failure
+            }
+            true => None,
+            false => self.attempts.latest(name, port).failure,
+        };
+        failure.map_or(if is_asking { Contact::Asking } else { Contact::None }, Contact::Unreachable)
+    }
+
+    /// The master tells the minion its publish port, so any second port on a master's address counts too.
+    fn is_subscription(&self, peer: &SocketAddr, peers: &[SocketAddr], request_ports: &[u16]) -> bool {
+        let is_beside_requests =
+            peers.iter().any(|other| other.ip() == peer.ip() && request_ports.contains(&other.port()));
         // With `ipc_mode: tcp` the minion also talks to itself.
         let own_bus = [self.settings.port("tcp_pub_port", 4510), self.settings.port("tcp_pull_port", 4511)];
-        let beside_requests = |peer: &std::net::SocketAddr| {
-            requests.iter().any(|request| request.ip() == peer.ip()) && !own_bus.contains(&peer.port())
-        };
-        (
-            self.has_master_key() && others.iter().any(|peer| peer.port() == publish_port || beside_requests(peer)),
-            !requests.is_empty(),
-        )
+        let is_other_port = !request_ports.contains(&peer.port()) && !own_bus.contains(&peer.port());
+        let is_to_itself = peer.ip().is_loopback() && self.settings.text("ipc_mode").as_deref() == Some("tcp");
+        is_other_port
+            && (peer.port() == self.settings.port("publish_port", 4505) || (is_beside_requests && !is_to_itself))
     }
 
-    /// It is cached when the minion is first accepted.
-    fn has_master_key(&self) -> bool {
-        self.host.disk.exists(self.settings.pki().join("minion_master.pub"))
-    }
-
-    fn addresses(&self) -> Vec<Address> {
-        let usual = self.settings.port("master_port", 4506);
-        let address = |master: &String| {
-            (split_port(master).0.into(), split_port(master).1.and_then(|port| port.parse().ok()).unwrap_or(usual))
-        };
-        self.settings.masters().iter().map(address).collect()
-    }
-
-    /// Why no master can be reached, if none can. An answer serves for a while, to spare the master.
-    fn reach(&mut self, connected: bool, deadline: (Stopwatch, Duration)) -> Option<String> {
-        let addresses = if connected { self.publishers()? } else { self.addresses() };
-        let has_time = deadline.0.elapsed() + REACH_LIMIT < deadline.1 || (!connected && self.last_attempt.is_none());
-        let is_fresh = |last: &Attempt| last.addresses == addresses && last.at.elapsed() < Duration::from_secs(2);
-        if has_time && !self.last_attempt.as_ref().is_some_and(is_fresh) {
-            let failure = reach::try_connect(&addresses);
-            self.last_attempt = Some(Attempt { at: Stopwatch::start(), addresses: addresses.clone(), failure });
+    /// The masters behind the minion's connections: by a name that we know of, or else by their address.
+    fn names_of(&mut self, peers: &[SocketAddr]) -> Vec<String> {
+        let remembered = self.host.receipt.loaded.get(&Daemon::Minion).map(|loaded| loaded.masters.clone());
+        let known = [self.settings.masters(), remembered.unwrap_or_default()].concat();
+        let ports = [self.settings.port("publish_port", 4505), self.settings.port("master_port", 4506)];
+        let mut names = Vec::new();
+        for peer in peers.iter().filter(|peer| ports.contains(&peer.port())) {
+            let is_there = |master: &&String| {
+                let places = crate::os::net::resolve(self.address(master).0, 0).unwrap_or_default();
+                places.iter().any(|place| place.ip().to_canonical() == peer.ip())
+            };
+            names.push(known.iter().find(is_there).cloned().unwrap_or_else(|| peer.ip().to_string()));
         }
-        self.last_attempt.as_ref().filter(|last| last.addresses == addresses)?.failure.clone()
+        names.sort();
+        names.dedup();
+        names
     }
 
-    /// Where an accepted minion subscribes. A master that has moved one of its ports may well have moved the other.
-    fn publishers(&self) -> Option<Vec<Address>> {
-        let publisher = |(master, port)| (port == 4506).then(|| (master, self.settings.port("publish_port", 4505)));
-        self.has_master_key().then(|| self.addresses().into_iter().map(publisher).collect())?
+    fn address<'m>(&self, master: &'m str) -> (&'m str, u16) {
+        let (name, port) = split_port(master);
+        (name, port.and_then(|port| port.parse().ok()).unwrap_or(self.settings.port("master_port", 4506)))
     }
 
-    /// The last verdict in the log from one of the `running` processes; with none, from the last to have written.
-    pub fn logged(&self, running: &[i32]) -> Option<Link> {
-        let path = self.settings.path("log_file", "/var/log/salt/minion".as_ref());
-        let link = log::verdict(&files::tail(&path, LOG_TAIL).ok()?, running)?;
-        let denied = link == Link::Rejected && is_filed_here(self.host, "minions_denied");
-        Some(if denied { Link::Denied } else { link })
+    /// Where a process's own sockets cannot be seen, the host's stand for them.
+    fn peers(&self, running: &[i32]) -> Result<Vec<SocketAddr>> {
+        if processes::VISIBLE {
+            return Ok(processes::sockets(running).peers);
+        }
+        let table = probe::output(Command::new("netstat").arg("-an"))?;
+        let peer = |line: &str| {
+            let (address, port) = line.split_whitespace().nth(4)?.rsplit_once('.')?;
+            Some(SocketAddr::new(address.parse().ok()?, port.parse().ok()?))
+        };
+        let ports = [self.settings.port("publish_port", 4505), self.settings.port("master_port", 4506)];
+        Ok(table
+            .lines()
+            .filter(|line| line.contains("ESTABLISHED"))
+            .filter_map(peer)
+            .filter(|peer| ports.contains(&peer.port()))
+            .collect())
     }
 }

@@ -1,33 +1,71 @@
-//! Whether any master's port answers. Nothing is sent.
+//! Where each master is, and whether its port answers. Nothing is sent.
 
-use std::sync::mpsc;
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use super::{Address, REACH_LIMIT};
 use crate::os::clock::Stopwatch;
 use crate::os::net;
 
-/// Threads, since a resolver takes no time limit.
-pub fn try_connect(masters: &[Address]) -> Option<String> {
-    let (sender, answers) = mpsc::channel();
-    for (host, port) in masters.iter().cloned() {
-        let sender = sender.clone();
-        std::thread::spawn(move || {
-            let Ok(places) = net::resolve(&host, port) else {
-                return sender.send(Err(format!("the name {host} does not resolve")));
-            };
-            let outcome = net::try_connect(&places, REACH_LIMIT * 2);
-            sender.send(outcome.map_err(|error| format!("{host} does not answer on port {port}: {}", error.kind())))
-        });
-    }
-    let (start, mut causes) = (Stopwatch::start(), Vec::new());
-    while causes.len() < masters.len() {
-        match answers.recv_timeout(REACH_LIMIT.saturating_sub(start.elapsed())) {
-            Ok(answer) => causes.push(answer.err()?),
-            Err(_) => break,
+/// A master that is silent for this long counts as unreachable.
+pub const REACH_LIMIT: Duration = Duration::from_millis(1500);
+/// An answer serves for this long, to spare the master.
+const REPEAT_AFTER: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Default)]
+pub struct Reach {
+    pub addresses: Vec<IpAddr>,
+    /// Why the port cannot be reached. `None` if it can, or if that is not known yet.
+    pub failure: Option<String>,
+}
+
+struct Attempt {
+    began: Stopwatch,
+    outcome: Arc<OnceLock<Reach>>,
+    earlier: Reach,
+}
+
+/// Each attempt has a thread, since a resolver takes no time limit.
+#[derive(Default)]
+pub struct Attempts(BTreeMap<(String, u16), Attempt>);
+
+impl Attempts {
+    /// Returns at once, with the latest that is known.
+    pub fn latest(&mut self, host: &str, port: u16) -> Reach {
+        let attempt = self.0.entry((host.into(), port)).or_insert_with(|| Attempt::begin(host, port, Reach::default()));
+        match attempt.outcome.get().cloned() {
+            Some(reach) => {
+                if attempt.began.elapsed() > REPEAT_AFTER {
+                    *attempt = Attempt::begin(host, port, reach.clone());
+                }
+                reach
+            }
+            None if attempt.began.elapsed() < REACH_LIMIT => attempt.earlier.clone(),
+            None => Reach {
+                failure: Some(format!("{host} does not resolve, or does not answer on port {port}")),
+                ..attempt.earlier.clone()
+            },
         }
     }
-    let silent = masters.iter().filter(|(host, _)| !causes.iter().any(|cause| cause.contains(host)));
-    let silent: Vec<String> =
-        silent.map(|(host, port)| format!("{host} does not resolve, or does not answer on port {port}")).collect();
-    Some([causes, silent].concat().join("; "))
+}
+
+impl Attempt {
+    fn begin(host: &str, port: u16, earlier: Reach) -> Self {
+        let (host, outcome) = (host.to_string(), Arc::<OnceLock<Reach>>::default());
+        let slot = outcome.clone();
+        std::thread::spawn(move || slot.set(try_connect(&host, port)));
+        Self { began: Stopwatch::start(), outcome, earlier }
+    }
+}
+
+fn try_connect(host: &str, port: u16) -> Reach {
+    let Ok(places) = net::resolve(host, port) else {
+        return Reach { addresses: Vec::new(), failure: Some(format!("the name {host} does not resolve")) };
+    };
+    let error = net::try_connect(&places, REACH_LIMIT * 2).err();
+    Reach {
+        addresses: places.iter().map(|place| place.ip().to_canonical()).collect(),
+        failure: error.map(|error| format!("{host} does not answer on port {port}: {}", error.kind())),
+    }
 }

@@ -1,6 +1,7 @@
 //! The words that scenarios are written in. Whatever goes wrong here panics, with all that is known of the cause.
 
 mod host;
+mod joined;
 mod master;
 mod minion;
 pub mod mirror;

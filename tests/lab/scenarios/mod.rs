@@ -22,4 +22,5 @@ mod systems;
 mod systems_packages;
 mod takeover;
 mod uninstall;
+mod verdicts;
 mod world;

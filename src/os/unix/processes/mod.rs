@@ -15,6 +15,8 @@ pub use self::linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use self::other::*;
 
+use crate::model::process::Process;
+
 #[derive(Default)]
 pub struct Sockets {
     pub listening_ports: Vec<u16>,
@@ -30,4 +32,9 @@ pub fn terminate(process: i32) {
 
 pub fn kill(process: i32) {
     let _ = signal::kill(Pid::from_raw(process), Signal::SIGKILL);
+}
+
+/// `None` once it has ended.
+pub fn identify(id: i32) -> Option<Process> {
+    Some(Process { id, start_time: start_time(id)? })
 }

@@ -1,0 +1,178 @@
+//! Weighs what was seen of each master against the answers in the minion's log.
+
+use std::time::Duration;
+
+use crate::model::link::{Link, Verdict};
+
+/// How long after it is due a minion's next request may take to be answered and logged.
+const RETRY_SLACK: Duration = Duration::from_secs(3);
+/// A minion that distrusts its master logs so only when it next signs in, so such a line stands for longer.
+const DISTRUST_LASTS: Duration = Duration::from_secs(60);
+
+/// What the minion's sockets, and our own attempt to connect, show of one master.
+#[derive(Clone, PartialEq)]
+pub enum Contact {
+    /// Only a minion that was accepted subscribes to a master's jobs. It stays subscribed if its key is then deleted.
+    Subscribed,
+    /// The minion has a connection for its requests.
+    Asking,
+    Unreachable(String),
+    None,
+}
+
+pub struct Logged {
+    pub link: Link,
+    pub master: Option<String>,
+    pub age: Duration,
+}
+
+pub struct Evidence {
+    pub masters: Vec<(String, Contact)>,
+    /// The newest first.
+    pub logged: Vec<Logged>,
+    /// How long ago the minion is known to have been accepted last, if that is known.
+    pub accepted_ago: Option<Duration>,
+    /// The shortest and the longest that a minion whose key is pending waits before it asks again.
+    pub retry: (Duration, Duration),
+}
+
+impl Evidence {
+    pub fn verdict(&self) -> Verdict {
+        let subscribed = self.masters.iter().filter(|(_, contact)| *contact == Contact::Subscribed).count();
+        if subscribed > 0 && subscribed == self.masters.len() {
+            return self.verdict_when_subscribed();
+        }
+        let named = |name: &str| self.logged.iter().find(|logged| logged.master.as_deref() == Some(name));
+        let by_itself = |(name, contact): &(String, Contact)| match (contact, named(name)) {
+            (Contact::Subscribed, _) => Some(Link::Accepted),
+            (_, Some(logged)) if self.masters.len() > 1 => Some(logged.link.clone()),
+            (Contact::Unreachable(cause), _) if self.masters.len() > 1 => Some(Link::Unreachable(cause.clone())),
+            _ => None,
+        };
+        let open: Vec<&Contact> =
+            self.masters.iter().filter(|master| by_itself(master).is_none()).map(|(_, contact)| contact).collect();
+        let asking = open.iter().filter(|contact| ***contact == Contact::Asking).count();
+        let link = |master: &(String, Contact)| match by_itself(master) {
+            Some(link) => link,
+            None if self.masters.len() == 1 => self.link_of_only_master(&master.1),
+            // In failover the minion talks to one master, and knows nothing of the others.
+            None if master.1 != Contact::Asking => Link::Unknown,
+            None => self.link_shared_by(asking),
+        };
+        let mut verdict =
+            Verdict::best_of(self.masters.iter().map(|master| (master.0.clone(), link(master))).collect());
+        // The minion gives up on every master when any one of them refuses its key, whichever that was.
+        if let Some(fatal) =
+            self.logged.first().filter(|last| verdict.link == Link::Unknown && last.link == Link::Rejected)
+        {
+            verdict.link = fatal.link.clone();
+        }
+        verdict
+    }
+
+    /// Whether a look in a moment will tell more: the minion is due to ask again about now.
+    pub fn is_about_to_change(&self) -> bool {
+        self.overruling().any(|logged| logged.link == Link::Pending && logged.age > self.retry.0)
+    }
+
+    /// The answers that are newer than any acceptance can be, and so beat a subscription.
+    fn overruling(&self) -> impl Iterator<Item = &Logged> {
+        let stands = |logged: &&Logged| match logged.link {
+            Link::Pending => logged.age <= self.retry.1 + RETRY_SLACK,
+            _ => logged.link.is_refused() && logged.age <= DISTRUST_LASTS,
+        };
+        self.logged
+            .iter()
+            .filter(|logged| self.accepted_ago.is_none_or(|accepted| logged.age < accepted))
+            .filter(stands)
+    }
+
+    fn verdict_when_subscribed(&self) -> Verdict {
+        let names: Vec<String> = self.masters.iter().map(|(name, _)| name.clone()).collect();
+        let Some(newest) = self.overruling().next() else { return Verdict::for_all(&names, Link::Accepted) };
+        match &newest.link {
+            // It may have asked again by now, and an acceptance leaves no line.
+            Link::Pending if newest.age > self.retry.0 => Verdict::for_all(&names, Link::Unknown),
+            link if names.len() == 1 || self.link_shared_by(names.len()) == *link => {
+                Verdict::for_all(&names, link.clone())
+            }
+            // Some of the masters no longer accept it, and the log does not say which.
+            _ => Verdict::for_all(&names, Link::Unknown),
+        }
+    }
+
+    fn link_of_only_master(&self, contact: &Contact) -> Link {
+        match (self.logged.first().map(|logged| &logged.link), contact) {
+            (Some(link), _) if link.is_hopeless() => link.clone(),
+            (_, Contact::Unreachable(cause)) => Link::Unreachable(cause.clone()),
+            (Some(link), _) => link.clone(),
+            (None, _) => Link::Unknown,
+        }
+    }
+
+    /// The answer that `count` masters have all given, going by the lines that name no master.
+    fn link_shared_by(&self, count: usize) -> Link {
+        let is_unnamed = |logged: &&Logged| logged.master.is_none() && logged.link != Link::Unknown;
+        // A distrusted master's name comes in a line of its own.
+        let mut unnamed =
+            self.logged.iter().filter(is_unnamed).filter(|logged| !matches!(logged.link, Link::Untrusted(_)));
+        let Some(newest) = unnamed.next() else { return Link::Unknown };
+        // Each master answers once in a round, so answers that are closer together than that are different masters'.
+        let same_round = unnamed.filter(|logged| logged.link == newest.link && logged.age < newest.age + self.retry.0);
+        if same_round.count() + 1 >= count { newest.link.clone() } else { Link::Unknown }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DISTRUST: Link = Link::Untrusted("differs");
+
+    /// The masters are `a`, `b` and so on. Each answer has its age in seconds, and the master that it names, if any.
+    fn links(contacts: &[Contact], logged: &[(Link, u64, &str)], accepted_ago: Option<u64>) -> String {
+        let logged = logged.iter().cloned().map(|(link, age, master)| Logged {
+            link,
+            master: (!master.is_empty()).then(|| master.into()),
+            age: Duration::from_secs(age),
+        });
+        let evidence = Evidence {
+            masters: ('a'..).map(String::from).zip(contacts.iter().cloned()).collect(),
+            logged: logged.collect(),
+            accepted_ago: accepted_ago.map(Duration::from_secs),
+            retry: (Duration::from_secs(10), Duration::from_secs(10)),
+        };
+        evidence.verdict().links.iter().map(|(_, link)| link.name()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_newer_line_beats_an_older_subscription_until_the_minion_has_asked_again() {
+        let link = |age, accepted_ago| links(&[Contact::Subscribed], &[(Link::Pending, age, "")], accepted_ago);
+        assert_eq!([link(2, None), link(11, None), link(14, None)], ["pending", "unknown", "accepted"]);
+        assert_eq!([link(2, Some(1)), link(2, Some(500))], ["accepted", "pending"]);
+    }
+
+    #[test]
+    fn each_master_has_a_verdict_of_its_own() {
+        use Contact::{Asking, Subscribed};
+        let down = Contact::Unreachable("down".into());
+        let pending = |age| (Link::Pending, age, "");
+        assert_eq!(links(&[Subscribed, down.clone()], &[], None), "accepted unreachable");
+        assert_eq!(links(&[Subscribed, Asking], &[pending(1)], None), "accepted pending");
+        assert_eq!(
+            links(&[Subscribed, Contact::None], &[(DISTRUST, 1, "b"), (DISTRUST, 1, "")], None),
+            "accepted untrusted"
+        );
+        assert_eq!(links(&[Asking, down], &[pending(1)], None), "pending unreachable");
+        assert_eq!(links(&[Asking, Asking], &[pending(1), pending(2)], None), "pending pending");
+    }
+
+    #[test]
+    fn an_answer_that_could_be_either_masters_is_neither_ones() {
+        use Contact::{Asking, Subscribed};
+        let one_masters = [(Link::Pending, 1, ""), (Link::Pending, 12, "")];
+        assert_eq!(links(&[Asking, Asking], &one_masters, None), "unknown unknown");
+        assert_eq!(links(&[Subscribed, Subscribed], &one_masters, None), "unknown unknown");
+        assert_eq!(links(&[Asking, Contact::None], &one_masters, None), "pending unknown");
+    }
+}

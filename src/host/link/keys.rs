@@ -1,0 +1,56 @@
+//! The keys of the minion and the master on this host, and their fingerprints.
+
+use crate::host::Host;
+use crate::model::daemon::Daemon;
+use crate::salt::{keys, log};
+
+fn key(host: &Host, daemon: Daemon, name: &str) -> Option<String> {
+    host.disk.text(host.settings(daemon).pki().join(name))
+}
+
+pub fn fingerprint(host: &Host) -> Option<String> {
+    Some(keys::fingerprint(&key(host, Daemon::Minion, "minion.pub")?))
+}
+
+/// The form that a minion's `master_finger` takes.
+pub fn master_finger(host: &Host) -> Option<String> {
+    Some(keys::fingerprint(&key(host, Daemon::Master, "master.pub")?))
+}
+
+/// What Salt 3008's `salt-key` may print for the minion's key, the likelier first, each with when it does.
+///
+/// It hashes its own copy of the file. A key that the minion sent has lost its last line break on the way, and one
+/// that was put on the master beforehand, as salt-cloud does, still has it.
+pub fn whole_fingerprints(host: &Host) -> Vec<(String, &'static str)> {
+    let Some(own) = key(host, Daemon::Minion, "minion.pub") else { return Vec::new() };
+    if let Some(filed) = ["minions", "minions_pre"].iter().find_map(|folder| filed_here(host, folder)) {
+        return vec![(keys::fingerprint_of_file(&filed), "")];
+    }
+    let (sent, seeded) = (keys::whole_fingerprint(&own), keys::fingerprint_of_file(&own));
+    let was_given = host.receipt.originals.contains_key(&host.settings(Daemon::Minion).pki().join("minion.pub"));
+    let seeded_form = (seeded, ", if the key was put there beforehand");
+    match was_given {
+        _ if sent == seeded_form.0 || log::was_ever_pending(&super::log_text(host)) => vec![(sent, "")],
+        true => vec![seeded_form, (sent, ", if the minion sent the key")],
+        false if host.receipt.installed_by_us => vec![(sent, "")],
+        false => vec![(sent, ""), seeded_form],
+    }
+}
+
+/// The `master_finger` that the minion wants, if it has met the right master but was given `salt-key`'s form.
+pub fn translated_finger(host: &Host) -> Option<String> {
+    keys::translated(
+        &host.settings(Daemon::Minion).text("master_finger")?,
+        &key(host, Daemon::Minion, "minion_master.pub")?,
+    )
+}
+
+pub fn is_accepted_here(host: &Host) -> bool {
+    filed_here(host, "minions").is_some()
+}
+
+/// The copy of the minion's key that the master on this host has in that folder.
+pub fn filed_here(host: &Host, folder: &str) -> Option<String> {
+    let filed = key(host, Daemon::Master, &format!("{folder}/{}", host.settings(Daemon::Minion).id()?))?;
+    filed.contains(key(host, Daemon::Minion, "minion.pub")?.trim()).then_some(filed)
+}

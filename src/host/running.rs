@@ -1,0 +1,126 @@
+//! What the running daemons were started with, which may no longer be what is on disk.
+
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Host;
+use crate::base::checksum::sha256;
+use crate::model::daemon::Daemon;
+use crate::model::process::Loaded;
+use crate::model::receipt::Fact;
+use crate::os::{machine, processes};
+use crate::salt::ask::{WRITTEN_BY_SALT, configuration_files};
+
+/// Python takes longer than this to get as far as reading a file, and the kernel's clocks agree more closely.
+const CLOCK_SLACK: Duration = Duration::from_millis(150);
+
+const LONGEST_START: Duration = Duration::from_secs(30);
+
+impl Host {
+    /// Whether the daemon runs with other configuration or code than is on disk.
+    pub fn needs_restart(&self, daemon: Daemon) -> bool {
+        self.state(daemon).running && (self.owes_restart(daemon) || self.has_outdated_files(daemon))
+    }
+
+    /// Whether a run of ours has changed something that the daemon reads, and it has not been started since.
+    pub fn owes_restart(&self, daemon: Daemon) -> bool {
+        let process = self.processes.get(&daemon).map(|process| process.id);
+        self.receipt
+            .owed_restarts
+            .get(&daemon)
+            .is_some_and(|owed| owed.put_off_for.is_none() || owed.put_off_for == process)
+    }
+
+    /// For the receipt: that these daemons run with the files as they are now.
+    pub fn loaded_now(&self, daemons: impl IntoIterator<Item = Daemon>) -> Vec<Fact> {
+        daemons.into_iter().filter_map(|daemon| Some(Fact::Loaded(daemon, self.would_load(daemon)?))).collect()
+    }
+
+    /// The id that the minion goes by: that of the running one, or else the one that it would start with.
+    pub fn minion_id(&self) -> Option<String> {
+        let on_disk = self.settings(Daemon::Minion).id();
+        if !self.needs_restart(Daemon::Minion) {
+            return on_disk;
+        }
+        if let Some(id) = self.loaded(Daemon::Minion).and_then(|loaded| loaded.id.clone()) {
+            return Some(id);
+        }
+        let remembered = self.receipt.loaded.get(&Daemon::Minion).and_then(|loaded| loaded.id.clone());
+        let candidates = [on_disk, remembered, Some(machine::host_name())];
+        candidates.into_iter().flatten().find(|id| self.minion_goes_by(id) == Some(true))
+    }
+
+    /// The masters that the minion was started with, or would be. `None` if its files have changed since, unseen by us.
+    pub fn minion_masters(&self) -> Option<Vec<String>> {
+        if self.needs_restart(Daemon::Minion) {
+            self.loaded(Daemon::Minion).map(|loaded| loaded.masters.clone())
+        } else {
+            Some(self.settings(Daemon::Minion).masters())
+        }
+    }
+
+    fn loaded(&self, daemon: Daemon) -> Option<&Loaded> {
+        self.receipt.loaded.get(&daemon).filter(|loaded| self.processes.get(&daemon) == Some(&loaded.process))
+    }
+
+    fn would_load(&self, daemon: Daemon) -> Option<Loaded> {
+        let (process, settings) = (*self.processes.get(&daemon)?, self.settings(daemon));
+        let digest =
+            self.basis(&self.disk, &settings).digest_of_files(self.receipt.answers.get(&daemon.configured_by()));
+        let mut loaded = Loaded { process, digest, id: None, masters: Vec::new(), key: None };
+        if daemon == Daemon::Minion {
+            (loaded.id, loaded.masters) = (settings.id(), settings.masters());
+            loaded.key = self.disk.read(settings.pki().join("minion.pem")).map(|key| sha256(&key));
+        }
+        Some(loaded)
+    }
+
+    fn has_outdated_files(&self, daemon: Daemon) -> bool {
+        let Some(now) = self.would_load(daemon) else { return false };
+        if let Some(then) = self.loaded(daemon) {
+            let differs = |then: &Option<String>, now: &Option<String>| then.is_some() && then != now;
+            return then.digest != now.digest || differs(&then.id, &now.id) || differs(&then.key, &now.key);
+        }
+        // Someone else has started it, or the boot has. Only the files' times can tell then.
+        let Some(started) = processes::started_at(now.process.id) else { return false };
+        let has_other_id = now.id.is_some_and(|id| self.minion_goes_by(&id) == Some(false));
+        has_other_id || self.has_files_newer_than(daemon, started + CLOCK_SLACK)
+    }
+
+    fn has_files_newer_than(&self, daemon: Daemon, started: Timestamp) -> bool {
+        let (settings, own) = (self.settings(daemon), daemon.configured_by());
+        let is_newer = |path: &Path| {
+            let was_written = self.disk.modified_at(path).is_some_and(|written| written > started);
+            // `cp -p` leaves only the time of change, which Salt moves too as it sets owners during its start.
+            was_written || self.disk.changed_at(path).is_some_and(|changed| changed > started + LONGEST_START)
+        };
+        let code_is_newer =
+            self.disk.created_at(&self.layout.commands.join(daemon.program())).is_some_and(|made| made > started);
+
+        // A file that is gone, or was moved in, has left its time on the folder, unless Salt has written there last.
+        let drop_ins = self.layout.config.join(format!("{}.d", own.name()));
+        let folder_time = self.disk.modified_at(&drop_ins);
+        let explains_folder = |name: &&str| {
+            self.disk.modified_at(&drop_ins.join(name)).is_some_and(|time| Some(time + CLOCK_SLACK) >= folder_time)
+        };
+        let lost_a_file = folder_time > Some(started) && !WRITTEN_BY_SALT.iter().any(explains_folder);
+
+        code_is_newer
+            || lost_a_file
+            || configuration_files(&settings, self.receipt.answers.get(&own)).into_iter().any(is_newer)
+    }
+
+    /// A minion names its event bus after a hash of its id. `None` if that name cannot be seen, or is made otherwise.
+    fn minion_goes_by(&self, id: &str) -> Option<bool> {
+        let settings = self.settings(Daemon::Minion);
+        if settings.text("hash_type").is_some_and(|hash| hash != "sha256") || settings.text("hash_id").is_some() {
+            return None;
+        }
+        let mut buses = processes::sockets(&processes::of(&self.service(Daemon::Minion))).listening_paths;
+        buses.retain(|path| path.contains("/minion_event_"));
+        let name = format!("/minion_event_{}_", &sha256(id.as_bytes())[..10]);
+        (!buses.is_empty()).then(|| buses.iter().any(|path| path.contains(&name)))
+    }
+}
