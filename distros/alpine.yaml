@@ -9,6 +9,13 @@ stable: distro
 # apk adds the salt-*-openrc packages by itself where OpenRC is installed.
 distro_packages:
   base: salt
+  # salt-cloud and salt-ssh are in `salt`.
+  parts:
+    minion: [salt-minion]
+    proxy: [salt-minion]
+    master: [salt-master]
+    syndic: [salt-syndic]
+    api: [salt-api]
 python: [python3, python3-dev, g++, linux-headers, openssl-dev]
 add_user:
   - [addgroup, -S, salt]

@@ -5,4 +5,4 @@ package_managers: [pacman]
 fallback: true
 stable: tarball
 python: [python, gcc]
-tested: real pacman, on Debian 13
+tested: real pacman, on Debian 13; the keyring by plan alone

@@ -12,4 +12,4 @@ python: [python3, python3-devel, gcc, gcc-c++]
 # Later releases give their own date, as SUPPORT_END.
 end_of_life:
   fedora: { "35": 2022-12-13 }
-tested: real dnf 4 and rpm, on Debian 13; dnf 5 by plan alone
+tested: real dnf 5 with rpm 6, and dnf 4, on Debian 13

@@ -10,4 +10,4 @@ distro_packages:
   parts: {}
 # Portage itself needs Python and a compiler, so `python` has nothing to add.
 git: [dev-vcs/git]
-tested: emerge by plan alone; real OpenRC, on Debian
+tested: real Portage with a stand-in tree, and real OpenRC, on Debian

@@ -18,4 +18,5 @@ remove_user:
   - [userdel, salt]
   - [groupdel, salt]
 end_of_life:
-  openbsd: { "7.6": 2025-10-22 }
+  # A release ends when the second after it appears, about a year later.
+  openbsd: { "7.6": 2025-10-22, "7.7": 2026-05-31, "7.8": 2026-11-30 }

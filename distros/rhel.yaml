@@ -10,6 +10,8 @@ vendor_packages:
 distro_packages:
   base: salt
 python: [python3, python3-devel, gcc, gcc-c++]
+newer_python:
+  "8": [python3.11, python3.11-devel, gcc, gcc-c++]
 end_of_life:
   rhel: { "7": 2024-06-30, "8": 2029-05-31, "9": 2032-05-31 }
   centos: { "8": 2024-05-31, "9": 2027-05-31 }

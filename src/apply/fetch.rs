@@ -12,8 +12,7 @@ use crate::base::openpgp::Keyring;
 use crate::base::problem::failure;
 use crate::base::text::listing;
 use crate::model::access::Access;
-use crate::model::action::Checksum;
-use crate::model::action::Origin;
+use crate::model::action::{Checksum, Origin};
 use crate::os::files;
 use crate::report::Report;
 

@@ -4,18 +4,14 @@ use std::io::{self, Read};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use ureq::config::RedirectAuthHeaders;
+use ureq::unversioned::resolver::DefaultResolver;
 
+use super::forward_proxy::{ForwardingConnector, basic_authorization};
 use super::tls;
-use crate::base::network::Login;
-use crate::base::network::Network;
-use crate::base::network::Url;
-use crate::base::network::authority_of;
-use crate::base::network::find_login;
-use crate::base::problem::Problem;
-use crate::base::problem::failure;
-use crate::os::clock::{self};
+use crate::base::network::{Login, Network, Url, authority_of, find_login};
+use crate::base::problem::{Problem, failure};
+use crate::os::clock;
 use crate::os::signals;
 use crate::report::Report;
 
@@ -94,9 +90,8 @@ impl Http {
             proxy.as_deref().map(|proxy| format!(" through the proxy {}", authority_of(proxy))).unwrap_or_default();
         let mut request = self.agent(proxy.as_deref())?.get(url);
         let given = self.login.as_ref().filter(|(base, _)| url.starts_with(base)).map(|(_, login)| login.clone());
-        if let Some(Login { user, password }) = given.or_else(|| find_login(&self.netrc, &parts)) {
-            request = request
-                .header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
+        if let Some(login) = given.or_else(|| find_login(&self.netrc, &parts)) {
+            request = request.header("Authorization", basic_authorization(&login));
         }
         let transient = |cause: String| Err(Transient(format!("{url}{via}: {cause}")).into());
         match request.call() {
@@ -139,19 +134,33 @@ impl Http {
     }
 
     fn agent(&self, proxy: Option<&str>) -> Result<ureq::Agent> {
-        let unreadable =
-            |_| failure("the proxy's address in the environment cannot be read", "correct https_proxy, or give -H");
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls::config(&self.network)?)
-            .proxy(proxy.map(ureq::Proxy::new).transpose().map_err(unreadable)?)
-            .user_agent(concat!("minion-bootstrap/", env!("CARGO_PKG_VERSION")))
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-            .https_only(!self.network.plain_http)
-            .timeout_resolve(Some(PATIENCE))
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(PATIENCE))
-            .timeout_per_write(Some(PATIENCE))
-            .timeout_global(Some(LONGEST_DOWNLOAD));
-        Ok(config.build().into())
+        let tls = tls::config(&self.network)?;
+        let config = |proxy| {
+            ureq::Agent::config_builder()
+                .tls_config(tls.clone())
+                .proxy(proxy)
+                .user_agent(concat!("minion-bootstrap/", env!("CARGO_PKG_VERSION")))
+                .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+                .https_only(!self.network.plain_http)
+                .timeout_resolve(Some(PATIENCE))
+                .timeout_connect(Some(PATIENCE))
+                .timeout_per_read(Some(PATIENCE))
+                .timeout_per_write(Some(PATIENCE))
+                .timeout_global(Some(LONGEST_DOWNLOAD))
+                .build()
+        };
+        let proxy_login = proxy.and_then(Url::parse).and_then(|proxy| proxy.login());
+        let connector = ForwardingConnector::new(config(None), proxy_login);
+        let config = config(proxy.map(http_proxy).transpose()?);
+        Ok(ureq::Agent::with_parts(config, connector, DefaultResolver::default()))
+    }
+}
+
+fn http_proxy(address: &str) -> Result<ureq::Proxy> {
+    let hint = "name an HTTP proxy with -H or https_proxy, or exempt the server with no_proxy";
+    let proxy = ureq::Proxy::new(address).map_err(|_| failure("the proxy's address cannot be read", hint))?;
+    match proxy.protocol() {
+        ureq::ProxyProtocol::Http | ureq::ProxyProtocol::Https => Ok(proxy),
+        _ => Err(failure(format!("{} is a SOCKS proxy, which we cannot use", authority_of(address)), hint)),
     }
 }

@@ -4,6 +4,7 @@ pub mod bundle;
 mod commands;
 mod daemons;
 mod fetch;
+mod forward_proxy;
 pub mod http;
 mod ledger;
 pub mod lock;

@@ -43,7 +43,7 @@ pub struct Url {
 impl Url {
     pub fn parse(text: &str) -> Option<Self> {
         let (scheme, rest) = text.split_once("://").map_or((None, text), |(scheme, rest)| (Some(scheme), rest));
-        let login_end = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@');
+        let login_end = login_end(rest);
         let place = login_end.map_or(rest, |at| &rest[at + 1..]);
         // The parser would drop a line break without a word.
         if place.contains(char::is_control) {
@@ -68,6 +68,38 @@ impl Url {
         let (user, password) = user_info.split_once(':').unwrap_or((user_info, ""));
         Some(Login { user: unescape(user), password: unescape(password) })
     }
+}
+
+/// The position of the `@` that ends the login, in an address without its scheme.
+///
+/// A password may hold a `/` that no one escaped. What comes before that `/` is then no host and port.
+fn login_end(address: &str) -> Option<usize> {
+    let before_slash = address.split('/').next().unwrap_or_default();
+    let host_and_port = before_slash.rsplit('@').next().unwrap_or_default();
+    let port = split_port(host_and_port).1;
+    let is_broken = port.is_some_and(|port| port.parse::<u16>().is_err());
+    let after_slash = || at_before_a_host(address).or_else(|| address.rfind('@'));
+    if is_broken { after_slash() } else { before_slash.rfind('@') }
+}
+
+/// As `login_end`, for hiding: where it is in doubt whether a `/` belongs to the password, it does.
+pub fn widest_login_end(address: &str) -> Option<usize> {
+    let may_have_password = address.split('/').next().is_some_and(|start| start.contains(':'));
+    login_end(address).max(at_before_a_host(address).filter(|_| may_have_password))
+}
+
+/// The position of the last `@` that a host and a path follow.
+fn at_before_a_host(address: &str) -> Option<usize> {
+    let is_host = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || ".-_:[]".contains(c));
+    let host_follows = |at: &usize| address[at + 1..].split_once('/').is_some_and(|(host, _)| is_host(host));
+    address.rmatch_indices('@').map(|(at, _)| at).find(host_follows)
+}
+
+/// Escapes each `/` in the login of the address in `text`, without which git and pip cannot read it.
+pub fn with_escaped_login(text: &str) -> String {
+    let Some((start, address)) = text.split_once("://") else { return text.into() };
+    let (login, place) = address.split_at(login_end(address).unwrap_or(0));
+    format!("{start}://{}{place}", login.replace('/', "%2F"))
 }
 
 /// The host and port of an address, for a message or an option. Empty if it is no address.
@@ -162,6 +194,16 @@ mod tests {
             assert!(!is_exempt(host, list), "{host}");
         }
         assert!(is_exempt("anything", "*"));
+    }
+
+    #[test]
+    fn a_slash_in_a_password_is_told_from_the_start_of_a_path() {
+        let url = Url::parse("https://me:a/b@index:8443/simple").unwrap();
+        assert_eq!((url.login().unwrap().password.as_str(), url.authority.as_str()), ("a/b", "index:8443"));
+        assert_eq!(with_escaped_login("x @ git+https://me:a/b@git/x@v1"), "x @ git+https://me:a%2Fb@git/x@v1");
+        for url in ["git+https://git:8443/x@topic/one", "https://me:pw@git/x@topic/one", "https://[::1]/a@b/c", "six"] {
+            assert_eq!(with_escaped_login(url), url);
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Takes passwords out of text before anyone sees it.
 
-use crate::base::network::Url;
+use crate::base::network::{Url, widest_login_end};
 
 /// A shorter password would blank out ordinary words, and so give itself away.
 const SHORTEST: usize = 4;
@@ -42,19 +42,34 @@ impl Secrets {
 
 /// Blanks the user and the password of every address in `text`. A user's name alone may be a token.
 pub fn without_logins(text: &str) -> String {
-    let mut pieces = text.split("://");
-    let start = pieces.next().unwrap_or_default().to_string();
-    pieces.fold(start, |hidden, piece| {
-        let authority = piece.split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or_default();
-        authority
-            .rfind('@')
-            .map_or_else(|| format!("{hidden}://{piece}"), |at| format!("{hidden}://***{}", &piece[at..]))
-    })
+    let (mut hidden, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("://") {
+        let address = after.split(char::is_whitespace).next().unwrap_or_default();
+        let login_end = widest_login_end(address);
+        hidden += before;
+        hidden += if login_end.is_some() { "://***" } else { "://" };
+        rest = &after[login_end.unwrap_or(0)..];
+    }
+    hidden + rest
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_password_is_hidden_whatever_signs_it_holds() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..5000 {
+            let signs = ["Q", "7", "/", "@", ":", "+", "=", "%", "#", "?"];
+            let password: String = (0..random.usize(1..8)).map(|_| random.choice(signs).unwrap()).collect();
+            let place = random.choice(["index/simple", "git:8443/salt.git", "git/x.git@v1", "[::1]/"]).unwrap();
+            let text = format!("from git+https://me:{password}@{place} now");
+            assert_eq!(without_logins(&text), format!("from git+https://***@{place} now"), "{text}");
+        }
+        assert_eq!(without_logins("https://me:a/b@index"), "https://***@index");
+        assert_eq!(without_logins("git+https://git:8443/x.git@v1"), "git+https://git:8443/x.git@v1");
+    }
 
     #[test]
     fn a_password_is_hidden_within_an_address_and_by_itself() {

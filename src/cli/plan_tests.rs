@@ -8,6 +8,7 @@ use clap::Parser;
 use super::flags::Cli;
 use crate::base::problem::Problem;
 use crate::host::{Host, System};
+use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::distro::{self, Distro};
@@ -15,9 +16,12 @@ use crate::model::layout::{Layout, ONEDIR};
 use crate::model::request::Request;
 use crate::model::service::State;
 use crate::model::step::{self, Step};
+use crate::model::version::Wanted;
 use crate::packages::Installed;
+use crate::plan::Situation;
 use crate::plan::forecast::Forecast;
 use crate::plan::order::{self, Performer, UNKNOWN_VERSION};
+use crate::plan::sources;
 use crate::plan::uninstall;
 use crate::services;
 
@@ -247,4 +251,98 @@ fn nothing_of_salt_is_installed_or_started_before_its_configuration_is_written()
         }
         assert!(installs > 50 && starts > 30, "{}: too few requests were planned", distro.name);
     }
+}
+
+fn with_file(mut host: Host, path: &str, contents: &str) -> Host {
+    host.disk = host.disk.after(&[Action::put(path, contents, Access::Everyone)]);
+    host
+}
+
+fn plan_in_full(host: &Host, line: &str) -> String {
+    in_full(&plan(host, line).unwrap())
+}
+
+#[track_caller]
+fn assert_has(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "expected {wanted:?} in\n{text}");
+}
+
+#[test]
+fn a_run_that_names_no_version_sets_again_the_pin_that_its_install_lifts() {
+    for (id, pin) in [
+        ("alpine", "apk --no-progress add 'salt~3007' 'salt-minion~3007'"),
+        ("freebsd", "pkg lock sysutils/py-salt"),
+        ("void", "xbps-pkgdb --mode hold salt"),
+    ] {
+        let fresh = host(&format!("ID={id}"));
+        assert_has(&plan_in_full(&fresh, "stable 3007"), pin);
+        let mut pinned = installed_by(&fresh, "stable 3007", "3007.1");
+        pinned.receipt.pin = Wanted::parse("3007");
+        assert_has(&plan_in_full(&pinned, "-U"), pin);
+    }
+}
+
+#[test]
+fn tdnf_gets_its_tls_settings_from_a_copy_of_the_sources() {
+    let plan = plan_in_full(&host("ID=photon"), "-I");
+    let (_, copy) = plan.split_once("==> /scratch/repositories/salt.repo <==").unwrap();
+    assert_has(copy.split("==>").next().unwrap(), "\nsslverify=0\n");
+    assert_eq!(plan.matches("sslverify").count(), 1, "{plan}");
+    assert!(
+        plan.lines()
+            .filter(|line| line.contains("tdnf -y"))
+            .all(|line| line.contains("reposdir=/scratch/repositories"))
+    );
+}
+
+#[test]
+fn a_purge_on_openbsd_leaves_the_folders_of_keys_to_us() {
+    let installed = installed_by(&host("ID=openbsd"), "stable", "3008.2");
+    let purge = Forecast::of(&installed, |performer| uninstall::run(true, performer)).unwrap().steps;
+    assert_has(&step::render(&purge, true), "$ pkg_delete -I -x salt\n");
+}
+
+#[test]
+fn apk_3s_word_for_a_passing_fault_is_known() {
+    let steps = plan(&host("ID=alpine"), "stable").unwrap();
+    let Action::Run(update) = &steps[0].actions[0] else { panic!("expected a command") };
+    let fault =
+        "WARNING: updating and opening https://example.com/APKINDEX.tar.gz: DNS: transient error (try again later)";
+    assert!(update.transient.iter().any(|phrase| fault.contains(phrase)));
+}
+
+#[test]
+fn what_nothing_vouches_for_is_warned_of() {
+    let warnings = |line| forecast(&host("ID=debian"), line).unwrap().warnings.join("\n");
+    assert_has(&warnings("-I git"), "nothing vouches for what comes from the git repository");
+    assert_has(&warnings("-I --pip-index https://example.com/simple pip"), "from --pip-index");
+    assert_has(&warnings("--pip-index http://example.com/simple --pip-package six"), "from --pip-index");
+    for line in ["git", "-I pip", "-I --pip-index https://example.com/simple stable"] {
+        assert!(!warnings(line).contains("vouches"), "{line}");
+    }
+}
+
+#[test]
+fn a_host_in_fips_mode_is_told_the_settings_that_salt_needs_there() {
+    let in_mode = |mode| with_file(host("ID=rhel"), "/proc/sys/crypto/fips_enabled", mode);
+    let warnings = |mode, line| forecast(&in_mode(mode), line).unwrap().warnings.join("\n");
+    assert_has(
+        &warnings("1\n", "-C -A a"),
+        "`encryption_algorithm: OAEP-SHA224` and `signing_algorithm: PKCS1v15-SHA224`",
+    );
+    assert_has(&warnings("1\n", "-M -N"), "give the master `publish_signing_algorithm");
+    let settings = r#"-j {"encryption_algorithm":"OAEP-SHA224","signing_algorithm":"PKCS1v15-SHA224"}"#;
+    assert!(!warnings("1\n", settings).contains("FIPS") && !warnings("0\n", "-M").contains("FIPS"));
+}
+
+#[test]
+fn an_archive_that_a_caching_mirror_does_not_list_yet_is_tried_if_it_is_named_in_full() {
+    let choose = |line| {
+        let (request, host) = (request(line).unwrap(), host("ID=debian"));
+        let situation = Situation::new(&request, &host, Path::new(SCRATCH));
+        sources::select(&situation)?.choose(&situation, r#"{"children": [{"uri": "/3007.1", "folder": true}]}"#)
+    };
+    assert_eq!(choose("-R mirror.example.com/salt tarball 3008.4").unwrap(), "3008.4");
+    assert!(choose("-R mirror.example.com/salt tarball 3008").is_err());
+    assert_has(&choose("tarball 3008.4").unwrap_err().to_string(), "it has 3007.1");
 }

@@ -6,13 +6,31 @@ use std::time::Duration;
 
 use crate::base::shell::quote;
 
-const USUAL_LIMIT: Duration = Duration::from_secs(30 * 60);
+const LONGEST_STANDSTILL: Duration = Duration::from_secs(30 * 60);
+
+/// When a command is given up on.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    /// It has run for this long.
+    Total(Duration),
+    /// It has printed nothing and done no work for this long. One that makes progress may take any time.
+    Standstill(Duration),
+}
+
+/// Tells a failure that concerns only some other package, and so is a warning.
+#[derive(Clone, Debug)]
+pub struct Excuse {
+    /// A phrase of the line that names the other package.
+    pub sign: &'static str,
+    /// Succeeds if the command has done what we wanted of it all the same.
+    pub proof: Option<Command>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Command {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
-    pub limit: Duration,
+    pub limit: Limit,
     /// Exit statuses besides 0 that mean success.
     pub also_fine: &'static [i32],
     pub may_fail: bool,
@@ -24,6 +42,9 @@ pub struct Command {
     pub transient: &'static [&'static str],
     /// Stopping it halfway would damage the host, so SIGINT and SIGTERM wait for it.
     pub uninterruptible: bool,
+    /// Phrases of the lines that are worth showing while it runs.
+    pub progress: &'static [&'static str],
+    pub excuse: Option<Box<Excuse>>,
 }
 
 impl Command {
@@ -31,13 +52,15 @@ impl Command {
         Self {
             argv: Vec::new(),
             env: Vec::new(),
-            limit: USUAL_LIMIT,
+            limit: Limit::Standstill(LONGEST_STANDSTILL),
             also_fine: &[],
             may_fail: false,
             failed: Vec::new(),
             busy: &[],
             transient: &[],
             uninterruptible: false,
+            progress: &[],
+            excuse: None,
         }
         .arg(program)
     }
@@ -62,7 +85,7 @@ impl Command {
     }
 
     pub fn limit(self, limit: Duration) -> Self {
-        Self { limit, ..self }
+        Self { limit: Limit::Total(limit), ..self }
     }
 
     pub fn also_fine(self, also_fine: &'static [i32]) -> Self {
@@ -87,6 +110,19 @@ impl Command {
 
     pub fn uninterruptible(self) -> Self {
         Self { uninterruptible: true, ..self }
+    }
+
+    pub fn showing(self, progress: &'static [&'static str]) -> Self {
+        Self { progress, ..self }
+    }
+
+    pub fn excused_when(self, sign: &'static str, proof: Option<Command>) -> Self {
+        Self { excuse: Some(Box::new(Excuse { sign, proof })), ..self }
+    }
+
+    /// Has `wrapper` run this command, whose words become its last arguments. All else about the command stays.
+    pub fn run_by(self, wrapper: Command) -> Self {
+        Self { argv: [wrapper.argv, self.argv].concat(), ..self }
     }
 
     /// The command for an error message, without its `-o` settings and scripts. The log has all of it.

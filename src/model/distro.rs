@@ -54,7 +54,9 @@ pub struct Distro {
     pub vendor_packages: Option<PackageNames>,
     pub distro_packages: Option<PackageNames>,
     /// Packages that `pip` and `git` need, to make a virtual environment and build Salt's requirements.
-    pub python: Vec<String>,
+    python: Vec<String>,
+    /// Takes the place of `python` on the major releases whose usual Python is too old for Salt.
+    newer_python: BTreeMap<String, Vec<String>>,
     pub git: Vec<String>,
     pub config_dir: PathBuf,
     pub commands_dir: PathBuf,
@@ -83,6 +85,7 @@ impl Default for Distro {
             vendor_packages: None,
             distro_packages: None,
             python: Vec::new(),
+            newer_python: BTreeMap::new(),
             git: words("git"),
             config_dir: "/etc/salt".into(),
             commands_dir: "/usr/bin".into(),
@@ -105,15 +108,20 @@ impl Distro {
         older.or(self.package_managers.first()).map_or("", String::as_str)
     }
 
-    /// A release that is not listed has ended once a later one has.
+    pub fn python_packages(&self, major_release: &str) -> &[String] {
+        self.newer_python.get(major_release).unwrap_or(&self.python)
+    }
+
+    /// A release that is not listed has ended once a later one has. An entry for `14.1` counts before one for `14`.
     pub fn has_ended(&self, id: &str, release: &str, today: Date) -> bool {
         let numbers = |text: &str| text.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>();
         let release = numbers(release);
         let known = self.end_of_life.get(id).into_iter().flatten();
-        let mut known = known.map(|(listed, last_day)| (numbers(listed), *last_day < today));
-        match known.clone().find(|(listed, _)| release.starts_with(listed)) {
-            Some((_, ended)) => ended,
-            None => !release.is_empty() && known.any(|(listed, ended)| ended && release < listed),
+        let known: Vec<_> = known.map(|(listed, last_day)| (numbers(listed), *last_day < today)).collect();
+        let fitting = known.iter().filter(|(listed, _)| release.starts_with(listed));
+        match fitting.max_by_key(|(listed, _)| listed.len()) {
+            Some((_, ended)) => *ended,
+            None => !release.is_empty() && known.iter().any(|(listed, ended)| *ended && release < *listed),
         }
     }
 }
@@ -150,5 +158,36 @@ impl PackageNames {
 
     pub fn includes(&self, package: &str) -> bool {
         package == self.base || PARTS.iter().flat_map(|part| self.of(part)).any(|name| name == package)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn distro(id: &str) -> &'static Distro {
+        ALL.iter().find(|distro| distro.ids.iter().any(|known| known == id)).unwrap()
+    }
+
+    #[test]
+    fn a_minor_release_of_a_bsd_ends_before_its_branch() {
+        let has_ended = |id, release| distro(id).has_ended(id, release, jiff::civil::date(2026, 6, 15));
+        assert!(has_ended("freebsd", "14.0") && has_ended("freebsd", "14.1") && has_ended("openbsd", "7.7"));
+        assert!(!has_ended("freebsd", "14.3") && !has_ended("freebsd", "14.5") && !has_ended("openbsd", "7.9"));
+    }
+
+    #[test]
+    fn each_part_comes_from_a_package_that_the_distribution_has() {
+        let own = |id, part| distro(id).distro_packages.as_ref().unwrap().of(part);
+        assert_eq!([own("alpine", "cloud"), own("alpine", "ssh")].concat(), [""; 0]);
+        assert_eq!(own("alpine", "proxy"), ["salt-minion"]);
+        assert_eq!(own("suse", "proxy"), ["salt-proxy"]);
+        assert_eq!(distro("suse").vendor_packages.as_ref().unwrap().of("proxy"), ["salt-minion"]);
+    }
+
+    #[test]
+    fn a_release_with_an_old_python_gets_a_newer_one() {
+        assert_eq!(distro("rhel").python_packages("8")[0], "python3.11");
+        assert_eq!(distro("rhel").python_packages("9")[0], "python3");
     }
 }

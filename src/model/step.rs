@@ -74,6 +74,13 @@ impl<P: Phase> Steps<P> {
         self.push(summary.into(), actions, true);
     }
 
+    /// As `add`, with the actions that take the step back if its phase fails.
+    pub fn add_with_undo(&mut self, summary: impl Into<String>, actions: Vec<Action>, undo: Vec<Action>) {
+        if !actions.is_empty() {
+            self.0.push(Step { phase: P::NAME, summary: summary.into(), actions, optional: false, undo });
+        }
+    }
+
     /// Adds facts to the receipt. That is no change to the host, so it is not shown.
     pub fn note(&mut self, facts: impl IntoIterator<Item = Fact>) {
         self.add("", facts.into_iter().map(Action::Note));

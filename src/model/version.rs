@@ -135,11 +135,73 @@ impl TryFrom<String> for Wanted {
     }
 }
 
+/// One version that a source has. The derived order is the one that package managers share.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Offer<'a> {
+    epoch: u32,
+    /// Without its revision, which is compared as a part of `revision`.
+    version: Version,
+    /// What the packager added to Salt's version, such as `+dfsg` or `p2`.
+    suffix: Vec<Piece<'a>>,
+    /// What follows the last dash.
+    revision: Vec<Piece<'a>>,
+    text: &'a str,
+}
+
+/// A run of letters or digits in a version. A tilde sorts before everything, even the end.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Piece<'a> {
+    Tilde,
+    End,
+    Letters(&'a str),
+    Number(u64),
+}
+
+fn pieces(mut text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some(first) = text.chars().next() {
+        let same_kind = |c: char| c.is_ascii_alphanumeric() && c.is_ascii_digit() == first.is_ascii_digit();
+        let length = text.find(|c| !same_kind(c)).unwrap_or(text.len());
+        let (run, rest) = text.split_at(length.max(first.len_utf8()));
+        match first {
+            '~' => pieces.push(Piece::Tilde),
+            '0'..='9' => pieces.push(Piece::Number(run.parse().unwrap_or(u64::MAX))),
+            _ if first.is_ascii_alphabetic() => pieces.push(Piece::Letters(run)),
+            _ => (),
+        }
+        text = rest;
+    }
+    pieces.push(Piece::End);
+    pieces
+}
+
+impl<'a> Offer<'a> {
+    /// `None` for what is neither a release nor a candidate, such as the nightly build `3008.2+205.g46fc3b1fb4`.
+    fn parse(text: &'a str) -> Option<Self> {
+        // FreeBSD puts the epoch last.
+        let epoch_last = || text.rsplit_once(',').map(|(rest, epoch)| (epoch, rest));
+        let (epoch, rest) = text.split_once(':').or_else(epoch_last).unwrap_or(("0", text));
+        let is_revision = |(_, last): &(&str, &str)| !last.starts_with("rc");
+        let (upstream, revision) = rest.rsplit_once('-').filter(is_revision).unwrap_or((rest, ""));
+        let (version, suffix) = Version::read(upstream)?;
+        let is_nightly = suffix.strip_prefix('+').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let suffix = pieces(suffix);
+        let is_unreleased = matches!(suffix[0], Piece::Letters("a" | "alpha" | "b" | "beta" | "pre" | "dev"));
+        if is_nightly || is_unreleased {
+            return None;
+        }
+        Some(Self { epoch: epoch.parse().ok()?, version, suffix, revision: pieces(revision), text })
+    }
+}
+
 /// Picks the newest of a source's `offers` that fits, and returns it as the source spells it.
+///
+/// That is a release, unless `candidates` allows release candidates or `wanted` names one. Pins follow the same rule.
 pub fn choose(offers: &[String], wanted: Option<&Wanted>, candidates: bool) -> Result<String> {
-    let mut known: Vec<(Version, &String)> =
-        offers.iter().filter_map(|text| Some((Version::of_package(text)?, text))).collect();
-    known.sort();
+    let mut offers: Vec<Offer> = offers.iter().filter_map(|text| Offer::parse(text)).collect();
+    offers.sort();
+    let known: Vec<(Version, &str)> =
+        offers.iter().filter_map(|offer| Some((Version::of_package(offer.text)?, offer.text))).collect();
     let named = |version: &Version| wanted.is_none_or(|wanted| wanted.allows(version));
     let candidates = candidates || wanted.is_some_and(Wanted::is_candidate);
     if let Some((_, text)) =
@@ -185,6 +247,48 @@ mod tests {
         assert_eq!(chosen("", true).unwrap(), "3009.0~rc1");
         assert_eq!(chosen("3008.0rc2", false).unwrap(), "3008.0~rc2");
         assert!(chosen("3009", false).is_err());
+    }
+
+    #[test]
+    fn a_nightly_build_is_never_chosen() {
+        let offers = ["3008.2", "3008.2+205.g46fc3b1fb4", "3008.3+0na.1a2b3c4-0", "3009.0_pre1", "3009.0b1"];
+        for (word, candidates) in [("", false), ("", true), ("3008", false), ("3008.2", false)] {
+            assert_eq!(choose(&offers.map(String::from), Wanted::parse(word).as_ref(), candidates).unwrap(), "3008.2");
+        }
+    }
+
+    #[test]
+    fn builds_of_one_release_are_ordered_as_their_package_manager_orders_them() {
+        for (older, newer) in [
+            ("3007.1-r9", "3007.1-r10"),
+            ("3006.0-150500.4.9.2", "3006.0-150500.4.55.1"),
+            ("3007.1-9.fc44", "3007.1-10.fc44"),
+            ("3004.1+dfsg-2~bpo11+1", "3004.1+dfsg-2"),
+            ("3004.1+dfsg-2", "3004.1+dfsg-2+deb11u1"),
+            ("3007.1-r3", "3007.1_p1"),
+            ("3008.2p9", "3008.2p10"),
+            ("3006.9_9,1", "3006.9_10,1"),
+            ("3007.1", "3006.9,1"),
+            ("3007.1-1", "1:3006.9-1"),
+        ] {
+            for offers in [[older, newer], [newer, older]] {
+                assert_eq!(choose(&offers.map(String::from), None, false).unwrap(), newer);
+            }
+        }
+    }
+
+    #[test]
+    fn any_offer_is_read_without_a_panic_and_the_choice_does_not_depend_on_the_order() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let parts = ["3008", "1", "10", ".", "rc", "~", "-", "+", ":", ",", "r", "_", "é", "99999999999999999999"];
+        for _ in 0..3000 {
+            let mut offer =
+                || (0..random.usize(..5)).fold("3008".to_string(), |text, _| text + random.choice(parts).unwrap());
+            let mut offers = vec![offer(), offer(), offer()];
+            let first = choose(&offers, None, true).ok();
+            random.shuffle(&mut offers);
+            assert_eq!(choose(&offers, None, true).ok(), first, "{offers:?}");
+        }
     }
 
     #[test]

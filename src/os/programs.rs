@@ -9,12 +9,15 @@ use anyhow::Result;
 
 use super::clock::Stopwatch;
 use super::unix::children;
-use super::{files, signals};
+use super::{files, processes, signals};
 use crate::base::problem::failure;
-use crate::model::command::Command;
+use crate::model::command::{Command, Limit};
 
 /// Of more output than this, only the end is read.
 const OUTPUT_LIMIT: u64 = 8 * 1024 * 1024;
+
+/// A process that only waits wakes up now and then, so less processor time than this share of the wait is no work.
+const LEAST_WORK: u32 = 1000;
 
 pub struct Ended {
     pub status: ExitStatus,
@@ -39,16 +42,33 @@ impl Ended {
 
 /// `started` is told the id of the process, which also names its group.
 pub fn run(command: &Command, started: impl FnOnce(u32)) -> Result<Ended> {
+    run_watched(command, started, |_| ())
+}
+
+/// As `run`. `watch` is called several times a second, with the whole lines that the command has printed since.
+pub fn run_watched(command: &Command, started: impl FnOnce(u32), mut watch: impl FnMut(&str)) -> Result<Ended> {
     let (stdout, stderr) = (children::output_file()?, children::output_file()?);
     // We read some of what tools print, so it must not be translated.
     let mut child = spawn(&command.clone().env("LC_ALL", "C"), &stdout, &stderr)?;
     started(child.id());
     let start = Stopwatch::start();
+    let mut outputs = [Output::of(&stdout), Output::of(&stderr)];
+    let mut progress = Progress { session: child.id(), since: start, work_before: Duration::ZERO };
     let (status, timed_out) = loop {
         if let Some(status) = child.try_wait()? {
             break (status, false);
         }
-        if start.elapsed() > command.limit {
+        for output in &mut outputs {
+            if output.read_more()? {
+                progress.since = Stopwatch::start();
+            }
+            watch(&output.take_lines());
+        }
+        let is_overdue = match command.limit {
+            Limit::Total(limit) => start.elapsed() > limit,
+            Limit::Standstill(limit) => progress.has_stood_still_for(limit),
+        };
+        if is_overdue {
             break (end(&mut child)?, true);
         }
         if let Some(interruption) = signals::check().err().filter(|_| !command.uninterruptible) {
@@ -63,6 +83,63 @@ pub fn run(command: &Command, started: impl FnOnce(u32)) -> Result<Ended> {
         stdout: files::tail_of(stdout, OUTPUT_LIMIT)?,
         stderr: files::tail_of(stderr, OUTPUT_LIMIT)?,
     })
+}
+
+/// Follows one of the files that a running command writes to.
+struct Output<'a> {
+    file: &'a File,
+    position: u64,
+    /// What has been read and not yet handed on.
+    pending: Vec<u8>,
+}
+
+impl<'a> Output<'a> {
+    /// Of more new output than this, only the end is read.
+    const CHUNK: u64 = 64 * 1024;
+
+    fn of(file: &'a File) -> Self {
+        Self { file, position: 0, pending: Vec::new() }
+    }
+
+    /// Returns whether there was more.
+    fn read_more(&mut self) -> Result<bool> {
+        let length = self.file.metadata()?.len();
+        if length <= self.position {
+            return Ok(false);
+        }
+        if self.pending.len() as u64 + (length - self.position) > Self::CHUNK {
+            self.pending.clear();
+            self.position = self.position.max(length.saturating_sub(Self::CHUNK));
+        }
+        self.pending.extend(children::read_output(self.file, self.position..length)?);
+        self.position = length;
+        Ok(true)
+    }
+
+    fn take_lines(&mut self) -> String {
+        let end = self.pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        String::from_utf8_lossy(self.pending.drain(..end).as_slice()).into()
+    }
+}
+
+/// When a command last printed something, or was seen to have worked.
+struct Progress {
+    session: u32,
+    since: Stopwatch,
+    work_before: Duration,
+}
+
+impl Progress {
+    fn has_stood_still_for(&mut self, limit: Duration) -> bool {
+        if self.since.elapsed() <= limit {
+            return false;
+        }
+        // The sum can fall, when a process ends and no one in the session collects its time.
+        let work = processes::processor_time_of_session(self.session);
+        let has_worked = work.abs_diff(self.work_before) > limit / LEAST_WORK;
+        (self.since, self.work_before) = (Stopwatch::start(), work);
+        !has_worked
+    }
 }
 
 /// Starts a program that outlives us, with its output appended to a file.
@@ -90,4 +167,34 @@ fn end(child: &mut Child) -> Result<ExitStatus> {
     }
     children::kill_group(child);
     Ok(child.wait()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_standstill_limit(script: &'static str) -> Command {
+        Command { limit: Limit::Standstill(Duration::from_secs(1)), ..Command::script(script) }
+    }
+
+    #[test]
+    fn a_command_that_keeps_printing_outlives_its_limit_and_is_watched() {
+        let prints = with_standstill_limit("for n in $(seq 25); do echo $n; sleep 0.1; done");
+        let mut watched = String::new();
+        let ended = run_watched(&prints, |_| (), |lines| watched += lines).unwrap();
+        assert!(!ended.timed_out && ended.stdout.ends_with("\n25\n"));
+        assert!(watched.starts_with("1\n2\n") && ended.stdout.starts_with(&watched));
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_command_that_works_in_silence_outlives_its_limit() {
+        let works = with_standstill_limit("timeout 2.5 sh -c 'while :; do :; done'");
+        assert!(!run(&works, |_| ()).unwrap().timed_out);
+    }
+
+    #[test]
+    fn a_command_that_stands_still_is_ended() {
+        assert!(run(&with_standstill_limit("sleep 600"), |_| ()).unwrap().timed_out);
+    }
 }

@@ -4,6 +4,8 @@ use super::listing::inventory_of_words;
 use super::{Context, Inventory, Package, PackageManager, Pin, names};
 use crate::model::action::Action;
 use crate::model::command::Command;
+use crate::model::version::{Version, Wanted};
+use crate::os::Disk;
 
 pub struct Apk;
 
@@ -24,12 +26,20 @@ impl PackageManager for Apk {
         true
     }
 
+    fn pinned(&self, disk: &Disk) -> Option<Wanted> {
+        let limit = |entry: &String| {
+            let version = entry.strip_prefix("salt~").or_else(|| entry.strip_prefix("salt="))?;
+            Wanted::parse(&Version::of_package(version)?.to_string())
+        };
+        world(disk).iter().find_map(limit)
+    }
+
     fn pin(&self, context: &Context, pin: &Pin) -> Vec<Action> {
-        let (Some(wanted), Some(base)) = (pin.wanted, pin.packages.first()) else { return Vec::new() };
+        let Some(wanted) = pin.wanted else { return Vec::new() };
         let limit = if wanted.is_series() { format!("~{wanted}") } else { format!("={}", pin.version) };
-        let entry = format!("{}{limit}", base.name);
-        let world = context.disk.text("/etc/apk/world").unwrap_or_default();
-        if world.lines().any(|line| line == entry) { Vec::new() } else { vec![apk("add").arg(entry).into()] }
+        let (entries, world) = (names(pin.packages).map(|name| format!("{name}{limit}")), world(context.disk));
+        let missing: Vec<String> = entries.filter(|entry| !world.contains(entry)).collect();
+        if missing.is_empty() { Vec::new() } else { vec![apk("add").args(missing).into()] }
     }
 
     fn refresh(&self, _context: &Context) -> Vec<Action> {
@@ -54,6 +64,11 @@ impl PackageManager for Apk {
         actions
     }
 
+    fn check_installed(&self, packages: &[Package]) -> Option<Command> {
+        let script = r#"for name; do apk info -e "${name%@*}" | grep -q . || { echo "$name is not installed" >&2; exit 1; }; done"#;
+        Some(Command::script(script).args(names(packages)))
+    }
+
     fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
         vec![apk("upgrade").uninterruptible().into()]
     }
@@ -61,11 +76,21 @@ impl PackageManager for Apk {
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
         vec![apk("del").args(purge.then_some("--purge")).args(packages).uninterruptible().into()]
     }
+
+    /// `apk del` only takes a name out of the world file. What is then no longer needed goes, and the rest stays.
+    fn unneeded(&self, context: &Context, added: &[String]) -> Vec<Action> {
+        let named = added.iter().filter(|name| context.named_by_us.contains(*name));
+        vec![Command::new("echo").arg("unneeded:").args(named).into()]
+    }
+}
+
+fn world(disk: &Disk) -> Vec<String> {
+    disk.text("/etc/apk/world").unwrap_or_default().split_whitespace().map(String::from).collect()
 }
 
 fn apk(verb: &str) -> Command {
     Command::new("apk")
         .args(["--no-progress", verb])
         .busy_when(&["Unable to lock database"])
-        .transient_when(&["temporary error"])
+        .transient_when(&["temporary error", "transient error"])
 }

@@ -6,26 +6,28 @@ mod apt_rpm;
 mod dnf;
 mod emerge;
 mod listing;
+mod other_sources;
 mod pacman;
 mod pkg;
 mod pkg_add;
 mod rpm;
+#[cfg(test)]
+mod tests;
 mod xbps;
 mod zypper;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+pub use self::other_sources::OtherSource;
+use crate::base::network::{Login, Network};
+use crate::base::openpgp::Encoding;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::platform::Platform;
 use crate::model::repository::Repository;
+use crate::model::version::{Version, Wanted};
 use crate::os::Disk;
-
-use crate::base::network::Network;
-use crate::base::openpgp::Encoding;
-use crate::model::version::Version;
-use crate::model::version::Wanted;
 
 const ALL: &[&dyn PackageManager] = &[
     &apk::Apk,
@@ -129,6 +131,8 @@ pub struct RepositoryDefinition {
     pub files: Vec<Action>,
     /// Run after the key or the files were written, such as an import of the key.
     pub activate: Vec<Action>,
+    /// Takes `activate` back, if the repository turns out not to work.
+    pub deactivate: Vec<Action>,
 }
 
 /// The version that later upgrades must stay on.
@@ -140,6 +144,18 @@ pub struct Pin<'a> {
     pub candidates: bool,
     /// Salt's packages on this host, once the run is over.
     pub packages: &'a [Package],
+}
+
+impl Pin<'_> {
+    /// Matches the versions that no upgrade may take, though the vendor lists them among its releases.
+    fn unwanted_regex(&self) -> &'static str {
+        if self.candidates { "[+][0-9]" } else { "rc[0-9]|[+][0-9]" }
+    }
+
+    /// The same, as patterns for what follows a package's name. `aarch64` holds an `rc`, but with no digit after it.
+    fn unwanted_globs(&self) -> &'static [&'static str] {
+        if self.candidates { &["[0-9]*+[0-9]*"] } else { &["[0-9]*rc[0-9]*", "[0-9]*+[0-9]*"] }
+    }
 }
 
 pub trait PackageManager: Sync {
@@ -169,14 +185,29 @@ pub trait PackageManager: Sync {
         Vec::new()
     }
 
+    /// The login that an earlier run stored for the repository at `base`, where that is in none of `login_files`.
+    fn stored_login(&self, _disk: &Disk, _base: &str) -> Option<Login> {
+        None
+    }
+
+    /// If the package manager lacks the CA certificates for HTTPS: their package, and the actions that install it.
+    fn add_ca_store(&self, _context: &Context) -> Option<(Package, Vec<Action>)> {
+        None
+    }
+
     /// `None` where the vendor has no repository.
     fn define_repository(&self, _context: &Context) -> Option<RepositoryDefinition> {
         None
     }
 
-    /// Gets Salt sources that others left out of the way, with tracked actions. Empty if there are none.
-    fn retire_other_sources(&self, _context: &Context) -> Vec<Action> {
+    /// The files in which others have defined a repository of Salt's.
+    fn other_sources(&self, _context: &Context) -> Vec<OtherSource> {
         Vec::new()
+    }
+
+    /// Gets those out of the way, with tracked actions.
+    fn retire_other_sources(&self, context: &Context) -> Vec<Action> {
+        self.other_sources(context).iter().map(OtherSource::retire).collect()
     }
 
     /// A pin that is in force and that we did not write.
@@ -236,7 +267,23 @@ pub trait PackageManager: Sync {
         self.install(context, packages)
     }
 
+    /// The installed packages that have to go for Salt's `packages` to come. `install_salt` removes them.
+    fn displaced_by(&self, _context: &Context, _packages: &[Package]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Fails unless the host has `packages`. An install can succeed without that: to apt, `hello-` means a removal.
+    fn check_installed(&self, _packages: &[Package]) -> Option<Command> {
+        None
+    }
+
     fn upgrade_system(&self, context: &Context) -> Vec<Action>;
+
+    /// True where a package may be installed only from the index that the whole system was last upgraded to.
+    /// `upgrade_system` then refreshes the index itself, and comes before any install.
+    fn upgrades_first(&self) -> bool {
+        false
+    }
 
     /// With `purge`, their configuration files go too.
     fn remove(&self, context: &Context, packages: &[String], purge: bool) -> Vec<Action>;
@@ -279,13 +326,14 @@ pub trait Collector {
 
 /// Prints those of `packages` that can go together, as `trial` tells by pretending to remove them.
 fn removable_by(trial: &str, packages: &[String]) -> Vec<Action> {
-    let script = r#"trial=$1 gone=' ' before=; shift
-until [ "$gone" = "$before" ]; do
-    before=$gone
-    for name; do
-        case $gone in *" $name "*) ;; *) ! $trial $gone "$name" >/dev/null 2>&1 || gone="$gone$name " ;; esac
-    done
-done
-echo unneeded: $gone"#;
-    vec![Command::script(script).arg(trial).args(packages).into()]
+    vec![Command::script(include_str!("removable.sh")).arg(trial).args(packages).into()]
+}
+
+/// Told that it is offline, systemctl ignores the package scripts that would start, stop or restart Salt's daemons.
+fn with_systemd_offline(context: &Context, actions: Vec<Action>) -> Vec<Action> {
+    let offline = |action| match action {
+        Action::Run(command) => command.env("SYSTEMD_OFFLINE", "1").into(),
+        other => other,
+    };
+    actions.into_iter().map(offline).chain(context.reload_init.clone()).collect()
 }

@@ -42,8 +42,13 @@ impl PackageManager for PkgAdd {
         vec![unattended("pkg_add").arg("-u").into()]
     }
 
-    fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
-        vec![unattended("pkg_delete").args(purge.then_some("-c")).args(packages).into()]
+    /// With `-c`, pkg_delete would wipe Salt's folders of keys, and those may be older than our install.
+    fn remove(&self, _context: &Context, packages: &[String], _purge: bool) -> Vec<Action> {
+        vec![unattended("pkg_delete").args(packages).into()]
+    }
+
+    fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {
+        super::removable_by("pkg_delete -I -x -n", added)
     }
 }
 

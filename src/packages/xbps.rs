@@ -46,7 +46,8 @@ impl PackageManager for Xbps {
     }
 
     fn offers(&self, _context: &Context, package: &str) -> Command {
-        Command::new("xbps-query").args(["--repository", "--property=pkgver", package]).may_fail()
+        // The long form of -R takes the next word for an address.
+        Command::new("xbps-query").args(["-R", "--property=pkgver", package]).may_fail()
     }
 
     fn parse_offers(&self, output: &str) -> Vec<String> {
@@ -74,6 +75,10 @@ impl PackageManager for Xbps {
 
     fn remove(&self, _context: &Context, packages: &[String], _purge: bool) -> Vec<Action> {
         vec![xbps("remove").args(packages).uninterruptible().into()]
+    }
+
+    fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {
+        super::removable_by("xbps-remove --dry-run", added)
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::forecast::ExpectedSalt;
 use super::sources::{self, Source};
-use super::{Situation, configure, post_install, situation, start};
+use super::{Situation, configure, fips, post_install, situation, start};
 use crate::base::problem::Problem;
 use crate::host::Salt;
 use crate::model::action::Action;
@@ -81,7 +81,11 @@ impl Planner {
         let situation = &situation.on(&host);
         if needs_index {
             let (manager, context) = (situation.manager()?, situation.packaging());
-            steps.add("refresh the package index", manager.refresh(&context));
+            if request.upgrade && manager.upgrades_first() {
+                steps.add("upgrade the system", manager.upgrade_system(&context));
+            } else {
+                steps.add("refresh the package index", manager.refresh(&context));
+            }
             if !dependencies.is_empty() {
                 let install = [
                     vec![situation.note_installing(&dependencies)],
@@ -106,7 +110,9 @@ impl Planner {
     pub fn change(&self, situation: &Situation, version: &str) -> Result<Change> {
         let mut change = Change::default();
         configure::plan(situation, self.source.as_ref().map(|source| source.form()), &mut change)?;
+        change.warnings.extend(fips::warnings(situation, &change.configure));
         let Some(source) = &self.source else { return Ok(change) };
+        change.warnings.extend(sources::pip::warning_on_transport(situation, source.form()));
 
         let mut salt = Steps::default();
         source.install(situation, version, &mut change, &mut salt)?;
@@ -135,12 +141,12 @@ impl Planner {
         if !extras.is_empty() {
             let names = situation::names(&extras);
             change.prepare.add(format!("download {names}"), manager.download(&context, &extras));
-            change.install.add(
-                format!("install {names}"),
-                [vec![situation.note_installing(&extras)], manager.install(&context, &extras)].concat(),
-            );
+            let mut install = vec![situation.note_installing(&extras)];
+            install.extend(manager.install(&context, &extras));
+            install.extend(manager.check_installed(&extras).map(Action::from));
+            change.install.add(format!("install {names}"), install);
         }
-        if situation.request.upgrade {
+        if situation.request.upgrade && !manager.upgrades_first() {
             change.install.add("upgrade the system", manager.upgrade_system(&context));
         }
         let held = situation.host.after(step::actions(&change.install));

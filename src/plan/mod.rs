@@ -4,6 +4,7 @@ mod access;
 pub mod advice;
 pub mod bundle;
 mod configure;
+mod fips;
 pub mod forecast;
 mod install;
 pub mod order;

@@ -16,9 +16,18 @@ const NETWORK: &str =
 const TRANSFER: &str = "the download stalled or was cut short: check the network, then run the same command again";
 const PYTHON: &str = "install Python 3 with its venv module, or name another with -x";
 
-/// The first that fits counts.
+const NEWER_PYTHON: &str =
+    "install a newer Python and name it with -x, or use the type `tarball`, which brings its own";
+const COMPILER: &str =
+    "pip has to compile a package: install a C compiler and Python's headers (on Debian, gcc and python3-dev)";
+const CANNOT_RUN: &str = "if that file system is mounted noexec, mount it with exec, or choose another with --prefix";
+
+/// The first that fits counts. An error quotes package names, addresses and checksums, so a phrase must fit none.
 const REMEDIES: &[(&[&str], &str)] = &[
-    (&["No space left", "enough free space", "disk full", "quota exceeded", "more space"], FULL_DISK),
+    (
+        &["No space left", "enough free space", "disk full", "quota exceeded", "more space needed", "more space on"],
+        FULL_DISK,
+    ),
     (&["Read-only file system"], "that file system is read-only: make it writable, or use --prefix"),
     (
         &[
@@ -32,11 +41,36 @@ const REMEDIES: &[(&[&str], &str)] = &[
         ],
         CLOCK,
     ),
-    (&["certificate"], CERTIFICATE),
+    (&["cannot be run on this host"], CANNOT_RUN),
+    (&["Salt needs Python"], NEWER_PYTHON),
+    (&["Python.h", "Failed building wheel for timelib"], COMPILER),
+    (
+        &[
+            "peer certificate",
+            "ertificate verification failed",
+            "certificate verify failed",
+            "SSL certificate",
+            "certificate is NOT trusted",
+            "certificate signer not trusted",
+        ],
+        CERTIFICATE,
+    ),
     (&["NO_PUBKEY", "is not signed", "BADSIG", "Missing key", "GPG check FAILED"], SIGNATURE),
-    (&["407", "CONNECT proxy", "Invalid response from proxy"], PROXY),
-    (&["401  ", "status 401", "Unauthorized"], LOGIN),
-    (&["status 5", "  50"], SERVER),
+    (
+        &[
+            " Proxy Authentication",
+            "status 407",
+            "code: 407",
+            "response 407",
+            "code 407",
+            "error: 407",
+            "CONNECT proxy",
+            "Invalid response from proxy",
+        ],
+        PROXY,
+    ),
+    (&["  401  ", "status 401", "code: 401", "error: 401", "Unauthorized"], LOGIN),
+    (&["answered with status 5", "  500  ", "  502  ", "  503  ", "  504  ", "Status code: 50"], SERVER),
     (
         &[
             "Could not resolve",
@@ -53,9 +87,20 @@ const REMEDIES: &[(&[&str], &str)] = &[
         "pip found no such name, or could not read its index: check the name, the network, --pip-index and -H",
     ),
     (
-        &[" stalled", "cut short", "timed out", "Connection failed", "Error reading from server", "unexpected size"],
+        &[
+            " stalled",
+            "cut short",
+            "onnection timed out",
+            "Operation timed out",
+            "Read timed out",
+            " seconds (",
+            "Connection failed",
+            "Error reading from server",
+            "unexpected size",
+        ],
         TRANSFER,
     ),
+    (&["partial upgrade", "failed retrieving file"], "Arch is upgraded as a whole: run the same command again with -U"),
     (&["Hash Sum mismatch"], "a file is not the one that the signed index names: check the mirror"),
     (
         &["Unable to locate package", "No match for argument", "' was not found", "no installation candidate"],
@@ -77,4 +122,46 @@ pub fn for_error(error: &anyhow::Error) -> Option<String> {
             .map(|(_, remedy)| remedy.to_string())
     };
     Problem::within(error).and_then(|problem| problem.hint.clone()).or_else(known)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hint(words: &str) -> Option<String> {
+        for_error(&anyhow::anyhow!("{words}"))
+    }
+
+    #[test]
+    fn a_name_or_a_number_that_only_looks_like_a_cause_gets_no_hint() {
+        for words in [
+            "dpkg: error processing package ca-certificates (--configure):",
+            "could not open /etc/ssl/certs/ca-certificates.crt",
+            "unexpected checksum 9f407ab401 of salt-3008.407.tar.xz",
+            "Get:407 http://example.com/debian hello [407 kB]",
+            "`zypper install hello` exited with status 5",
+            "hello-1.noarch   50% |   1.3 KiB/s | 401   B",
+            "`systemctl start salt-minion` timed out after 180 seconds",
+        ] {
+            assert_eq!(hint(words), None, "{words}");
+        }
+    }
+
+    #[test]
+    fn each_tools_words_for_a_cause_get_its_hint() {
+        for (words, remedy) in [
+            ("io: invalid peer certificate: UnknownIssuer", CERTIFICATE),
+            ("Certificate verification failed: The certificate is NOT trusted.", CERTIFICATE),
+            ("Curl error (60): SSL peer certificate or SSH remote key was not OK", CERTIFICATE),
+            ("fatal: unable to access: server certificate verification failed. CAfile: none", CERTIFICATE),
+            ("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed", CERTIFICATE),
+            ("Failed to fetch http://example.com/x  407  Proxy Authentication Required", PROXY),
+            ("fatal: unable to access: CONNECT tunnel failed, response 407", PROXY),
+            ("Status code: 401 for https://example.com/repodata/repomd.xml", LOGIN),
+            ("Failed to fetch http://example.com/x  503  Service Unavailable", SERVER),
+            ("https://example.com/x: timed out after 20 seconds (receive response)", TRANSFER),
+        ] {
+            assert_eq!(hint(words).as_deref(), Some(remedy), "{words}");
+        }
+    }
 }

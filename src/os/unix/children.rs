@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
@@ -32,4 +34,12 @@ pub fn output_file() -> io::Result<File> {
 #[cfg(not(target_os = "linux"))]
 pub fn output_file() -> io::Result<File> {
     tempfile::tempfile()
+}
+
+/// Leaves the file's position alone, which the program that writes it shares.
+pub fn read_output(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    let length = file.read_at(&mut bytes, range.start)?;
+    bytes.truncate(length);
+    Ok(bytes)
 }

@@ -6,17 +6,7 @@ use super::{option, sources, tool, update};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
-use crate::packages::Collector;
-use crate::packages::Context;
-use crate::packages::Package;
-
-/// apt's file method would misread the `%3a` that stands for an epoch's colon in a file's name.
-const INDEX: &str = r#"set -e; cd "$1"; rm -rf partial lock
-for old in *.deb; do
-    new=$(printf %s "$old" | tr % _); [ "$old" = "$new" ] || mv "$old" "$new"
-    dpkg-deb --field "$new"
-    printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' "$new" "$(wc -c <"$new")" "$(sha256sum "$new" | cut -c1-64)"
-done >Packages"#;
+use crate::packages::{Collector, Context, OtherSource, Package};
 
 fn home(scratch: &Path) -> PathBuf {
     scratch.join("apt")
@@ -62,9 +52,9 @@ impl PrivateApt {
         settings.push(format!("Dir::Etc::PreferencesParts={}", home.join("cache").display()));
 
         let mut set_up = folders(context.scratch);
-        for (number, (path, others, _)) in sources::without_salt(context.disk).enumerate() {
+        for (number, OtherSource { path, rest, .. }) in sources::all(context.disk).into_iter().enumerate() {
             let name = format!("sources/{number}.{}", path.extension().unwrap_or_default().display());
-            set_up.push(Action::put(home.join(name), others, Access::Owner));
+            set_up.push(Action::put(home.join(name), rest, Access::Owner));
         }
         if let Some(key) = key {
             set_up.push(Action::put(
@@ -99,7 +89,7 @@ impl Collector for PrivateApt {
         vec![
             Action::MakeFolder { path: into.join("partial"), access: Access::Owner },
             download.into(),
-            Command::script(INDEX).arg(into).into(),
+            Command::script(include_str!("index.sh")).arg(into).into(),
         ]
     }
 

@@ -6,11 +6,13 @@ mod sources;
 
 use std::path::{Path, PathBuf};
 
-use super::{Collector, Context, Installed, Inventory, Package, PackageManager, Pin, RepositoryDefinition};
+use super::{
+    Collector, Context, Installed, Inventory, OtherSource, Package, PackageManager, Pin, RepositoryDefinition,
+};
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::layout::ONEDIR;
-use crate::model::version::Wanted;
+use crate::model::version::{Version, Wanted};
 use crate::os::Disk;
 use crate::salt::bytecode;
 
@@ -28,9 +30,10 @@ const TRANSIENT: &[&str] = &[
 
 const BASE: &str = "salt-common";
 
-/// apt moves a package into this folder only once it has verified it.
-const UNPACK_BASE: &str = r#"eval "$(apt-config shell archives Dir::Cache::Archives/d)"
-exec dpkg --force-unsafe-io --unpack "${archives}salt-common_$1_$(dpkg --print-architecture).deb""#;
+const CA_PACKAGE: &str = "ca-certificates";
+
+/// In dpkg's line about a package whose last script has failed.
+const FAILED_TO_CONFIGURE: &str = " (--configure):";
 
 /// Syncing while the cores are busy leaves little for the sync that has to be waited for.
 const WHILE_SYNCING: &str = r#"sync -f "$1" & shift; exec "$@""#;
@@ -76,12 +79,26 @@ impl PackageManager for Apt {
         [PathBuf::from("/etc/apt/auth.conf")].into_iter().chain(parts).collect()
     }
 
+    fn add_ca_store(&self, context: &Context) -> Option<(Package, Vec<Action>)> {
+        let network = context.network;
+        let needs_store = !(network.insecure || network.plain_http || network.ca_file.is_some());
+        // A host that we could not look at has no packages at all.
+        let lacks_package = !context.installed.is_empty() && !context.installed.contains_key(CA_PACKAGE);
+        if !needs_store || !lacks_package || context.disk.exists("/etc/ssl/certs/ca-certificates.crt") {
+            return None;
+        }
+        let package = Package::any(CA_PACKAGE);
+        let refresh = tool("apt-get", context).arg("update").may_fail().into();
+        let actions = [vec![refresh], self.repair(context), self.install(context, std::slice::from_ref(&package))];
+        Some((package, actions.concat()))
+    }
+
     fn define_repository(&self, context: &Context) -> Option<RepositoryDefinition> {
         Some(sources::define(context))
     }
 
-    fn retire_other_sources(&self, context: &Context) -> Vec<Action> {
-        sources::retire_others(context.disk)
+    fn other_sources(&self, context: &Context) -> Vec<OtherSource> {
+        sources::others(context.disk)
     }
 
     fn pinned(&self, disk: &Disk) -> Option<Wanted> {
@@ -126,39 +143,33 @@ impl PackageManager for Apt {
 
     fn repair(&self, context: &Context) -> Vec<Action> {
         // This fails for a package that is half unpacked, which `install` then fetches again.
-        if needs_repair(context) { vec![configure_unpacked(context).into()] } else { Vec::new() }
+        if !needs_repair(context) {
+            return Vec::new();
+        }
+        let unfinished =
+            context.installed.iter().filter(|(name, package)| name.starts_with("salt-") && !package.complete);
+        let versions: Vec<&str> = unfinished.map(|(_, package)| package.version.as_str()).collect();
+        holding_old_scripts(context, &versions, vec![configure_unpacked(context).into()])
     }
 
     fn install(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
-        vec![install(context, &[], packages).uninterruptible().into()]
+        vec![install_now(context, &[], packages).into()]
     }
 
-    /// A first install unpacks salt-common ahead of apt, to spare it ten thousand syncs and a compile on one core.
-    /// No Salt is there for a power cut to damage, and the run after one installs it again.
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
-        if context.interrupted && context.installed.values().any(|package| !package.complete) {
-            // apt cannot reinstall a package that is only unpacked, so it first has to finish it.
-            let as_usual = Context { interrupted: false, ..context.clone() };
-            let finish = install(&as_usual, &["--fix-broken"], packages).uninterruptible();
-            return [vec![finish.into()], self.install(context, packages)].concat();
-        }
-        let version = packages.iter().find(|package| package.name == BASE).and_then(|base| base.version.as_ref());
-        let is_first = !context.installed.contains_key(BASE) && !self.download(context, packages).is_empty();
-        let Some(version) = version.filter(|_| is_first) else { return self.install(context, packages) };
-        let ahead = |script| unattended(Command::script(script)).may_fail().uninterruptible();
-        let mut actions = vec![ahead(UNPACK_BASE).arg(version.replace(':', "%3a")).into()];
-        if context.platform.cores > 1 {
-            // The package's own script then finds nothing left to compile.
-            let compile = bytecode::compile(ONEDIR.as_ref(), context.platform.cores);
-            actions.push(ahead(WHILE_SYNCING).arg(ONEDIR).args(compile.argv).into());
-        }
-        actions.push(Command::new("sync").args(["-f", "/etc", "/usr", "/opt"]).uninterruptible().into());
-        actions.push(configure_unpacked(context).into());
-        [actions, self.install(context, packages)].concat()
+        let versions: Vec<&str> = packages.iter().filter_map(|package| package.version.as_deref()).collect();
+        let actions = [self.ahead_of_install(context, packages), self.install(context, packages)].concat();
+        holding_old_scripts(context, &versions, actions)
+    }
+
+    fn check_installed(&self, packages: &[Package]) -> Option<Command> {
+        Some(check_installed(packages))
     }
 
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {
-        vec![change(context).args(["--allow-downgrades", "upgrade"]).uninterruptible().into()]
+        // Salt's own packages are checked once the install is over.
+        let upgrade = change(context).args(["--allow-downgrades", "upgrade"]).uninterruptible();
+        vec![upgrade.excused_when(FAILED_TO_CONFIGURE, None).into()]
     }
 
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
@@ -188,6 +199,47 @@ impl PackageManager for Apt {
     fn collector(&self, context: &Context, key: Option<&Path>) -> Option<Box<dyn Collector>> {
         Some(Box::new(bundle::PrivateApt::new(context, key)))
     }
+}
+
+impl Apt {
+    /// A first install unpacks salt-common ahead of apt, to spare it ten thousand syncs and a compile on one core.
+    /// No Salt is there for a power cut to damage, and the run after one installs it again.
+    fn ahead_of_install(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
+        if context.interrupted && context.installed.values().any(|package| !package.complete) {
+            // apt cannot reinstall a package that is only unpacked, so it first has to finish it.
+            let as_usual = Context { interrupted: false, ..context.clone() };
+            return vec![install_now(&as_usual, &["--fix-broken"], packages).into()];
+        }
+        let version = packages.iter().find(|package| package.name == BASE).and_then(|base| base.version.as_ref());
+        let is_first = !context.installed.contains_key(BASE) && !self.download(context, packages).is_empty();
+        let Some(version) = version.filter(|_| is_first) else { return Vec::new() };
+        let ahead = |script| unattended(Command::script(script)).may_fail().uninterruptible();
+        let mut actions = vec![ahead(include_str!("unpack_base.sh")).arg(version.replace(':', "%3a")).into()];
+        if context.platform.cores > 1 {
+            // The package's own script then finds nothing left to compile.
+            let compile = bytecode::compile(ONEDIR.as_ref(), context.platform.cores);
+            actions.push(ahead(WHILE_SYNCING).arg(ONEDIR).args(compile.argv).into());
+        }
+        actions.push(Command::new("sync").args(["-f", "/etc", "/usr", "/opt"]).uninterruptible().into());
+        actions.push(configure_unpacked(context).into());
+        actions
+    }
+}
+
+/// Before 3008, the scripts of some releases call systemctl themselves, which `policy-rc.d` cannot stop.
+fn holding_old_scripts(context: &Context, versions: &[&str], actions: Vec<Action>) -> Vec<Action> {
+    let is_old = |version: &&str| Version::of_package(version).is_some_and(|version| version.major() < 3008);
+    if versions.iter().any(is_old) { super::with_systemd_offline(context, actions) } else { actions }
+}
+
+fn check_installed(packages: &[Package]) -> Command {
+    Command::script(include_str!("check_installed.sh")).args(packages.iter().map(|package| package.spelled("=")))
+}
+
+/// apt also finishes any package that was left half installed, and fails if that package's script does.
+fn install_now(context: &Context, options: &[&str], packages: &[Package]) -> Command {
+    let install = install(context, options, packages).uninterruptible();
+    install.excused_when(FAILED_TO_CONFIGURE, Some(check_installed(packages)))
 }
 
 fn needs_repair(context: &Context) -> bool {

@@ -1,5 +1,6 @@
 //! Salt's entries under `/etc/apt`: the source, its login and the pin.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::openpgp::Encoding;
@@ -8,25 +9,27 @@ use crate::model::action::Action;
 use crate::model::repository::Repository;
 use crate::model::version::Wanted;
 use crate::os::Disk;
-use crate::packages::Context;
-use crate::packages::Pin;
-use crate::packages::RepositoryDefinition;
+use crate::packages::other_sources::is_salts_address;
+use crate::packages::{Context, OtherSource, Pin, RepositoryDefinition};
 
 const SOURCE: &str = "/etc/apt/sources.list.d/salt.sources";
 const KEY: &str = "/etc/apt/keyrings/salt-archive-keyring.pgp";
 const LOGIN: &str = "/etc/apt/auth.conf.d/salt.conf";
 const PIN: &str = "/etc/apt/preferences.d/salt-pin-1001";
 /// Sorts before the pin, since apt obeys the first entry that matches.
-const NO_CANDIDATES: &str = "/etc/apt/preferences.d/salt-no-release-candidates";
-
-/// Parts of the addresses that Salt's repositories have had, and that mirrors of them keep.
-const SALT_ADDRESSES: &[&str] = &["saltproject", "saltstack", "/salt/py3/"];
+const UNWANTED: &str = "/etc/apt/preferences.d/salt-no-release-candidates";
 
 pub fn define(context: &Context) -> RepositoryDefinition {
     let mut files =
         Vec::from_iter(login_entry(context.repository).map(|entry| Action::write(LOGIN, entry, Access::Owner)));
     files.push(Action::write(SOURCE, entry(context.repository, Path::new(KEY)), Access::Everyone));
-    RepositoryDefinition { key: KEY.into(), key_encoding: Encoding::Binary, files, activate: Vec::new() }
+    RepositoryDefinition {
+        key: KEY.into(),
+        key_encoding: Encoding::Binary,
+        files,
+        activate: Vec::new(),
+        deactivate: Vec::new(),
+    }
 }
 
 pub fn entry(repository: &Repository, key: &Path) -> String {
@@ -41,38 +44,42 @@ pub fn login_entry(repository: &Repository) -> Option<String> {
     Some(format!("machine {} login {} password {}\n", repository.base, quoted(&login.user), quoted(&login.password)))
 }
 
-/// Every file of sources, with what is left of it without Salt's entries, and whether it had any.
-pub fn without_salt(disk: &Disk) -> impl Iterator<Item = (PathBuf, String, bool)> {
+/// Every file of sources, whether or not it has an entry of Salt's.
+pub fn all(disk: &Disk) -> Vec<OtherSource> {
     let files = [PathBuf::from("/etc/apt/sources.list")].into_iter().chain(disk.list("/etc/apt/sources.list.d"));
-    files.filter_map(|path| {
-        let separator = match path.extension()?.to_str()? {
-            "list" => "\n",
-            "sources" => "\n\n",
-            _ => return None,
-        };
-        let text = disk.text(&path)?;
-        // Under these names a source is Salt's, whichever mirror it points to.
-        let by_name = matches!(path.file_stem()?.to_str()?, "salt" | "saltstack");
-        let is_salts = |entry: &&str| {
-            live_lines(entry).any(|line| by_name || SALT_ADDRESSES.iter().any(|address| line.contains(address)))
-        };
-        let (salts, others): (Vec<&str>, Vec<&str>) = text.split_inclusive(separator).partition(is_salts);
-        Some((path, others.concat(), !salts.is_empty()))
-    })
+    files.filter_map(|path| split(disk, path)).collect()
+}
+
+pub fn others(disk: &Disk) -> Vec<OtherSource> {
+    all(disk).into_iter().filter(|file| !file.addresses.is_empty() && file.path != Path::new(SOURCE)).collect()
+}
+
+fn split(disk: &Disk, path: PathBuf) -> Option<OtherSource> {
+    let separator = match path.extension()?.to_str()? {
+        "list" => "\n",
+        "sources" => "\n\n",
+        _ => return None,
+    };
+    let text = disk.text(&path)?;
+    // A file of this name with one repository in it is Salt's, whichever mirror that is.
+    let is_salts_file = matches!(path.file_stem()?.to_str()?, "salt" | "saltstack") && addresses(&text).len() == 1;
+    let is_salts = |entry: &&str| addresses(entry).iter().any(|address| is_salts_file || is_salts_address(address));
+    let (salts, others): (Vec<&str>, Vec<&str>) = text.split_inclusive(separator).partition(is_salts);
+    let rest = others.concat();
+    let has_others = live_lines(&rest).next().is_some();
+    Some(OtherSource { path, addresses: addresses(&salts.concat()).into_iter().collect(), rest, has_others })
 }
 
 fn live_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter_map(|line| line.split('#').next()).filter(|line| !line.trim().is_empty())
 }
 
-/// A file that also lists other repositories keeps those.
-pub fn retire_others(disk: &Disk) -> Vec<Action> {
-    without_salt(disk)
-        .filter(|(path, _, had_salt)| *had_salt && path != Path::new(SOURCE))
-        .map(|(path, rest, _)| match live_lines(&rest).next() {
-            Some(_) => Action::write(&path, &rest, Access::AsBefore),
-            None => Action::SetAside(path),
-        })
+/// In either format, no other word has a colon with a slash after it.
+fn addresses(text: &str) -> BTreeSet<String> {
+    let words = live_lines(text).flat_map(str::split_whitespace);
+    words
+        .filter(|word| word.contains(":/"))
+        .map(|word| word.trim_start_matches("URIs:").trim_matches('"').into())
         .collect()
 }
 
@@ -83,11 +90,9 @@ pub fn pinned(disk: &Disk) -> Option<Wanted> {
 pub fn pin(pin: &Pin) -> Vec<Action> {
     let entry =
         |version: &str, priority: i32| format!("Package: salt-*\nPin: version {version}\nPin-Priority: {priority}\n");
-    // The vendor puts release candidates in its stable suite, where a later upgrade would take them.
-    let mut actions = vec![match pin.candidates {
-        true => Action::SetAside(NO_CANDIDATES.into()),
-        false => Action::write(NO_CANDIDATES, entry("*~rc*", -1), Access::Everyone),
-    }];
+    // apt 2.6 takes a pattern that ends in `*` for a plain prefix, so this has to be a regular expression.
+    let unwanted = format!("/{}/", pin.unwanted_regex());
+    let mut actions = vec![Action::write(UNWANTED, entry(&unwanted, -1), Access::Everyone)];
     if let Some(wanted) = pin.wanted {
         let version = if wanted.is_series() { &format!("{wanted}.*") } else { pin.version };
         actions.push(Action::write(PIN, entry(version, 1001), Access::Everyone));
@@ -113,9 +118,20 @@ mod tests {
             Action::write("/etc/apt/sources.list.d/ours.list", format!("# Salt\n{salt}"), Access::Everyone),
             Action::write("/etc/apt/sources.list.d/other.list", format!("#{salt}{debian}"), Access::Everyone),
         ]);
-        let after = disk.after(&retire_others(&disk));
+        let after = disk.after(&others(&disk).iter().map(OtherSource::retire).collect::<Vec<_>>());
         assert_eq!(after.text("/etc/apt/sources.list").unwrap(), debian);
         assert_eq!(after.list("/etc/apt/sources.list.d"), [Path::new("/etc/apt/sources.list.d/other.list")]);
-        assert!(retire_others(&after).is_empty());
+        assert!(others(&after).is_empty());
+    }
+
+    #[test]
+    fn an_entry_is_judged_by_its_address_and_named_by_it() {
+        let debian = "Types: deb\nURIs: http://saltstack.corp.example/debian\nSigned-By: /keys/saltproject.gpg\n\n";
+        let salt = "Types: deb\nURIs: https://example.com/saltproject-deb\n";
+        let file = "/etc/apt/sources.list.d/saltstack.sources";
+        let disk = Disk::default().after(&[Action::write(file, format!("{debian}{salt}"), Access::Everyone)]);
+        let [found] = &others(&disk)[..] else { panic!("expected one file") };
+        assert_eq!(found.to_string(), format!("https://example.com/saltproject-deb in {file}"));
+        assert_eq!(found.rest, debian);
     }
 }

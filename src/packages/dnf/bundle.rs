@@ -6,28 +6,7 @@ use super::{Dialect, query, repository, specs};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
-use crate::packages::Collector;
-use crate::packages::Context;
-use crate::packages::Package;
-use crate::packages::names;
-use crate::packages::rpm;
-
-/// dnf installs every file that it is given, and indexes no folder. So this lists, in the file `$2`, the files in
-/// the folder `$1` that hold the packages named after them, and then those with whatever the host lacks for them.
-const SELECT: &str = r#"set -ef; cd "$1"; list=$2; shift 2; needs=$* chosen=
-for file in $(ls | grep '\.rpm$'); do
-    rpm -qp --nosignature --queryformat "[%{PROVIDENAME} $file\n][%{FILENAMES} $file\n]" "$file"
-done >"$list.index"
-while [ -n "$needs" ]; do
-    for need in $needs; do
-        awk -v need="$need" '$1 == need { print $2; found = 1; exit } END { exit !found }' "$list.index" ||
-            { echo "the bundle has no $need" >&2; exit 1; }
-    done >>"$list.found"
-    [ "$chosen" != "$(sort -u "$list.found")" ] || break
-    chosen=$(sort -u "$list.found")
-    needs=$(rpm -U --test --force --nosignature $chosen 2>&1 | awk '/is needed by/ && $1 !~ /^\(/ { print $1 }')
-done
-rm "$list.found"; echo "$chosen" >"$list""#;
+use crate::packages::{Collector, Context, Package, names, rpm};
 
 fn selection(context: &Context) -> PathBuf {
     context.scratch.join("chosen-rpms")
@@ -39,7 +18,7 @@ pub fn offers(folder: &Path, package: &str) -> Command {
 }
 
 pub fn select(context: &Context, folder: &Path, packages: &[Package]) -> Action {
-    Command::script(SELECT).arg(folder).arg(selection(context)).args(names(packages)).into()
+    Command::script(include_str!("select.sh")).arg(folder).arg(selection(context)).args(names(packages)).into()
 }
 
 /// The manifest has vouched for the files.
@@ -61,8 +40,8 @@ pub struct PrivateDnf {
 impl PrivateDnf {
     pub fn new(context: &Context, key: Option<&Path>) -> Self {
         let (root, sources) = (context.scratch.join("dnf"), context.scratch.join("repositories"));
-        let others = rpm::without_salt(context.disk, Path::new("/etc/yum.repos.d")).enumerate();
-        let others = others.map(|(number, (_, text, _))| (format!("{number}.repo"), text));
+        let others = rpm::all_sources(context.disk, Path::new(repository::FOLDER)).into_iter().enumerate();
+        let others = others.map(|(number, file)| (format!("{number}.repo"), file.rest));
         let salt = key.map(|key| ("salt.repo".into(), repository::entry(context.repository, key)));
         let mut set_up: Vec<Action> =
             others.chain(salt).map(|(name, text)| Action::put(sources.join(name), text, Access::Owner)).collect();
@@ -71,7 +50,7 @@ impl PrivateDnf {
         let dnf = Dialect::Dnf
             .unattended()
             .arg(format!("--installroot={}", root.display()))
-            .arg(format!("--releasever={}", context.platform.major_release()))
+            .run_by(Command::script(include_str!("with_release.sh")).arg(context.platform.major_release()))
             .arg(format!("--setopt=reposdir={}", sources.display()))
             .args(["--setopt=varsdir=/etc/dnf/vars", "--setopt=keepcache=1"])
             .args(repository::transport_options(context).filter(|_| key.is_some()));

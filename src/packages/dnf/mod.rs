@@ -6,7 +6,8 @@ mod tdnf;
 
 use std::path::Path;
 
-use super::{Collector, Context, Inventory, Package, PackageManager, Pin, RepositoryDefinition, rpm};
+use super::{Collector, Context, Inventory, OtherSource, Package, PackageManager, Pin, RepositoryDefinition, rpm};
+use crate::base::network::Login;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::version::Wanted;
@@ -44,11 +45,15 @@ impl PackageManager for Dialect {
     }
 
     fn define_repository(&self, context: &Context) -> Option<RepositoryDefinition> {
-        Some(rpm::definition(vec![repository::define(context)]))
+        Some(rpm::definition(context, vec![repository::define(context)]))
     }
 
-    fn retire_other_sources(&self, context: &Context) -> Vec<Action> {
-        rpm::retire_others(context.disk, repository::FILE)
+    fn stored_login(&self, disk: &Disk, base: &str) -> Option<Login> {
+        repository::stored_login(disk, base)
+    }
+
+    fn other_sources(&self, context: &Context) -> Vec<OtherSource> {
+        rpm::other_sources(context.disk, repository::FILE)
     }
 
     fn pinned(&self, disk: &Disk) -> Option<Wanted> {
@@ -67,7 +72,11 @@ impl PackageManager for Dialect {
         match self {
             _ if context.bundle.is_some() => Vec::new(),
             Self::Yum => vec![self.tool(context).args(["makecache", "fast"]).into()],
-            _ => vec![self.tool(context).args(["--refresh", "makecache"]).into()],
+            Self::Dnf => vec![self.tool(context).args(["--refresh", "makecache"]).into()],
+            Self::Tdnf => {
+                let refresh = self.tool(context).args(["--refresh", "makecache"]).into();
+                [tdnf::copy_sources(context), vec![refresh]].concat()
+            }
         }
     }
 
@@ -113,17 +122,22 @@ impl PackageManager for Dialect {
     }
 
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
-        let (set_up, tool) = self.past_the_pin(context);
-        set_up.into_iter().chain(rpm::holding_daemons(context, self.transact(context, tool, packages))).collect()
+        let (set_up, tool) = self.past_the_pin(context, self.tool(context));
+        set_up.into_iter().chain(rpm::installing_salt(context, self.transact(context, tool, packages))).collect()
+    }
+
+    fn check_installed(&self, packages: &[Package]) -> Option<Command> {
+        Some(rpm::check_installed(packages))
     }
 
     /// Salt is left to `install_salt`, which holds its scriptlets.
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {
-        vec![self.tool(context).args(["--exclude=salt,salt-*", "upgrade"]).uninterruptible().into()]
+        let upgrade = self.tool(context).args(["--exclude=salt,salt-*", "upgrade"]).uninterruptible();
+        vec![upgrade.excused_when(rpm::FAILED_SCRIPT, None).into()]
     }
 
     fn remove(&self, context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
-        let (set_up, tool) = self.past_the_pin(context);
+        let (set_up, tool) = self.past_the_pin(context, self.unattended());
         let alone = if *self == Self::Tdnf { "--noautoremove" } else { "--setopt=clean_requirements_on_remove=0" };
         let remove = tool.args(["--disablerepo=*", alone, "remove"]).args(packages).uninterruptible().into();
         set_up.into_iter().chain([remove]).chain((!purge).then(|| rpm::keep_configuration(context))).collect()
@@ -140,14 +154,16 @@ impl PackageManager for Dialect {
 
 impl Dialect {
     fn unattended(self) -> Command {
-        // The second lets a run go on when a repository is dead. Ours says otherwise of itself.
+        // With `exit_on_lock` we do the waiting for a lock; dnf 5 ignores it, and waits by itself.
+        // With `skip_if_unavailable` a run goes on when a repository is dead. Ours says otherwise of itself.
         let settings = match self {
             Self::Dnf => &["exit_on_lock=1", "skip_if_unavailable=1", "install_weak_deps=0"][..],
             Self::Yum => &["exit_on_lock=1", "skip_missing_names_on_install=0"],
             Self::Tdnf => &[],
         };
         let settings = settings.iter().map(|setting| format!("--setopt={setting}"));
-        Command::new(self.name()).arg("-y").args(settings).busy_when(BUSY).transient_when(TRANSIENT)
+        let tool = Command::new(self.name()).arg("-y").args(settings);
+        tool.busy_when(BUSY).transient_when(TRANSIENT).showing(&["Waiting for a lock"])
     }
 
     fn tool(self, context: &Context) -> Command {
@@ -155,16 +171,17 @@ impl Dialect {
             return self.unattended();
         }
         // The filters that pin Salt are for later upgrades. We name the version that we want.
-        self.unattended().args(repository::transport_options(context)).args(match self {
+        let past_the_filters = match self {
             Self::Dnf => &["--setopt=disable_excludes=salt"][..],
             Self::Yum => &["--disableexcludes=salt", "--setopt=salt.includepkgs=salt*"],
-            Self::Tdnf => &[],
-        })
+            Self::Tdnf => return self.unattended().args(tdnf::use_copied_sources(context)),
+        };
+        self.unattended().args(repository::transport_options(context)).args(past_the_filters)
     }
 
     /// Returns what to do first, and the tool that may then change or remove a pinned Salt.
-    fn past_the_pin(self, context: &Context) -> (Option<Action>, Command) {
-        if self == Self::Tdnf { tdnf::unlocked(context, self.tool(context)) } else { (None, self.tool(context)) }
+    fn past_the_pin(self, context: &Context, tool: Command) -> (Option<Action>, Command) {
+        if self == Self::Tdnf { tdnf::unlocked(context, tool) } else { (None, tool) }
     }
 
     fn transact(self, context: &Context, tool: Command, packages: &[Package]) -> Vec<Action> {

@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
+use crate::base::network::Login;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::repository::Repository;
 use crate::model::version::Wanted;
 use crate::os::Disk;
-use crate::packages::Context;
-use crate::packages::Pin;
-use crate::packages::rpm;
+use crate::packages::{Context, Pin, rpm};
 
+pub const FOLDER: &str = "/etc/yum.repos.d";
 pub const FILE: &str = "/etc/yum.repos.d/salt.repo";
 
+/// These begin the two lines of the pin.
 const ONLY: &str = "includepkgs=salt*-";
-/// The vendor puts release candidates among its releases, where a later upgrade would take them.
-const NO_CANDIDATES: &str = "exclude=salt*-[0-9]*rc*\n";
+const NEVER: &str = "exclude=salt*-";
 
 fn ours(disk: &Disk) -> Option<String> {
     disk.text(FILE).filter(|text| rpm::is_ours(text))
@@ -26,9 +26,14 @@ pub fn is_defined(disk: &Disk) -> bool {
 }
 
 pub fn entry(repository: &Repository, key: &Path) -> String {
-    let login =
-        repository.login.as_ref().map(|login| format!("username={}\npassword={}\n", login.user, login.password));
-    format!("{}skip_if_unavailable=0\n{}", rpm::repository_entry(repository, "", key), login.unwrap_or_default())
+    let login = repository.login.as_ref().map(rpm::login_lines).unwrap_or_default();
+    format!("{}skip_if_unavailable=0\n{login}", rpm::repository_entry(repository, "", key))
+}
+
+pub fn stored_login(disk: &Disk, base: &str) -> Option<Login> {
+    let text = ours(disk)?;
+    let is_same_place = rpm::setting(&text, "baseurl")? == format!("{base}/saltproject-rpm/");
+    rpm::login_in(&text).filter(|_| is_same_place)
 }
 
 fn write(text: String) -> Action {
@@ -40,7 +45,7 @@ fn write(text: String) -> Action {
 pub fn define(context: &Context) -> Action {
     let theirs = || pinned(context.disk).map(|wanted| filter(&wanted, &format!("{wanted}-*")));
     let now = ours(context.disk).or_else(theirs).unwrap_or_default();
-    let filters = now.split_inclusive('\n').filter(|line| line.starts_with(ONLY) || *line == NO_CANDIDATES);
+    let filters = now.split_inclusive('\n').filter(|line| line.starts_with(ONLY) || line.starts_with(NEVER));
     write(entry(context.repository, Path::new(rpm::KEY)) + &filters.collect::<String>())
 }
 
@@ -49,12 +54,10 @@ fn filter(wanted: &Wanted, release: &str) -> String {
 }
 
 pub fn pin(context: &Context, pin: &Pin) -> Option<Action> {
-    let replaced = |line: &&str| *line == NO_CANDIDATES || (line.starts_with(ONLY) && pin.wanted.is_some());
+    let replaced = |line: &&str| line.starts_with(NEVER) || (line.starts_with(ONLY) && pin.wanted.is_some());
     let mut text: String = ours(context.disk)?.split_inclusive('\n').filter(|line| !replaced(line)).collect();
     text.extend(pin.wanted.map(|wanted| filter(wanted, pin.version)));
-    if !pin.candidates {
-        text += NO_CANDIDATES;
-    }
+    text += &format!("{NEVER}{}\n", pin.unwanted_globs().join(",salt*-"));
     Some(write(text))
 }
 
@@ -71,11 +74,15 @@ pub fn pinned(disk: &Disk) -> Option<Wanted> {
     }
 }
 
-/// For this run and our repository alone.
+/// What `-I` and a CA file come to, for this run and our repository alone.
+pub fn transport_settings(context: &Context) -> Vec<String> {
+    let unverified = context.network.insecure.then(|| "sslverify=0".into());
+    let authority = context.network.ca_file.iter().map(|file| format!("sslcacert={}", file.display()));
+    unverified.into_iter().chain(authority).collect()
+}
+
 pub fn transport_options(context: &Context) -> impl Iterator<Item = String> {
-    let unverified = context.network.insecure.then(|| "--setopt=salt.sslverify=0".into());
-    let authority = context.network.ca_file.iter().map(|file| format!("--setopt=salt.sslcacert={}", file.display()));
-    unverified.into_iter().chain(authority)
+    transport_settings(context).into_iter().map(|setting| format!("--setopt=salt.{setting}"))
 }
 
 #[cfg(test)]
@@ -94,13 +101,15 @@ mod tests {
 
     #[test]
     fn only_salts_sections_are_retired() {
-        let (base, salt) =
-            ("[base]\nbaseurl=https://example.com/\n", "[old]\nbaseurl=https://repo.saltproject.io/py3\n");
+        let (base, salt) = (
+            "[saltstack-corp-base]\nbaseurl=https://saltstack.corp.example/rocky\n",
+            "[old]\nbaseurl=https://repo.saltproject.io/py3\n",
+        );
         let disk = Disk::default().after(&[
             Action::write("/etc/yum.repos.d/mixed.repo", format!("{salt}{base}"), Access::Everyone),
             Action::write("/etc/yum.repos.d/old.repo", format!("# Salt\n{salt}"), Access::Everyone),
         ]);
-        let after = disk.after(&rpm::retire_others(&disk, FILE));
+        let after = disk.after(&rpm::other_sources(&disk, FILE).iter().map(|file| file.retire()).collect::<Vec<_>>());
         assert_eq!(after.list("/etc/yum.repos.d"), [Path::new("/etc/yum.repos.d/mixed.repo")]);
         assert_eq!(after.text("/etc/yum.repos.d/mixed.repo").unwrap(), base);
     }

@@ -1,11 +1,12 @@
-//! How tdnf pins: it has no filter for one repository, but can lock an installed package to its version.
+//! Where tdnf differs from dnf: it pins by locking an installed package, and takes no option for one repository.
 
+use std::path::PathBuf;
+
+use super::repository;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
-use crate::packages::Context;
-use crate::packages::Pin;
-use crate::packages::names;
+use crate::packages::{Context, Pin, names};
 
 const LOCKS: &str = "/etc/tdnf/locks.d/salt.conf";
 
@@ -21,4 +22,23 @@ pub fn unlocked(context: &Context, tdnf: Command) -> (Option<Action>, Command) {
     }
     let copy = context.scratch.join("tdnf.conf");
     (Some(Action::Copy { from: "/etc/tdnf/tdnf.conf".into(), to: copy.clone() }), tdnf.arg("--config").arg(copy))
+}
+
+/// A run with TLS settings of its own works on a copy of the sources, so that they do not outlast it.
+fn copied_sources(context: &Context) -> Option<PathBuf> {
+    let is_needed = repository::is_defined(context.disk) && !repository::transport_settings(context).is_empty();
+    is_needed.then(|| context.scratch.join("repositories"))
+}
+
+pub fn copy_sources(context: &Context) -> Vec<Action> {
+    let (Some(copy), Some(ours)) = (copied_sources(context), context.disk.text(repository::FILE)) else {
+        return Vec::new();
+    };
+    let settings = repository::transport_settings(context).join("\n");
+    let with_settings = Action::put(copy.join("salt.repo"), format!("{ours}{settings}\n"), Access::Owner);
+    vec![Action::Copy { from: repository::FOLDER.into(), to: copy }, with_settings]
+}
+
+pub fn use_copied_sources(context: &Context) -> Option<String> {
+    copied_sources(context).map(|copy| format!("--setopt=reposdir={}", copy.display()))
 }

@@ -1,13 +1,12 @@
-//! The pin, as a lock on later versions of Salt in a file that holds the user's own locks too.
+//! The pin, as locks on versions of Salt in a file that holds the user's own locks too.
+
+use std::collections::BTreeSet;
 
 use crate::model::access::Access;
 use crate::model::action::Action;
-use crate::model::version::Version;
-use crate::model::version::Wanted;
+use crate::model::version::{Version, Wanted};
 use crate::os::Disk;
-use crate::packages::Context;
-use crate::packages::Package;
-use crate::packages::Pin;
+use crate::packages::{Context, Package, Pin};
 
 const FILE: &str = "/etc/zypp/locks";
 
@@ -16,10 +15,17 @@ fn read(disk: &Disk) -> (Vec<String>, Vec<String>) {
     let text = disk.text(FILE).unwrap_or_default();
     let entries =
         text.split("\n\n").map(str::trim).filter(|entry| !entry.is_empty()).map(|entry| format!("{entry}\n\n"));
-    entries.partition(|entry| {
-        entry.contains("version: ")
-            && ["salt", "salt-*"].iter().any(|name| entry.contains(&format!("solvable_name: {name}\n")))
-    })
+    entries.partition(|entry| is_upper_limit(entry) || is_filter(entry))
+}
+
+fn is_upper_limit(entry: &str) -> bool {
+    let names_salt = entry.contains("solvable_name: salt\n") || entry.contains("solvable_name: salt-*\n");
+    names_salt && entry.contains("version: ")
+}
+
+/// The lock on the release candidates and nightly builds of our repository.
+fn is_filter(entry: &str) -> bool {
+    entry.contains("repo: salt\n") && entry.contains("solvable_evr: ")
 }
 
 /// Untracked, since putting the whole file back would drop the locks that the user has added since.
@@ -35,19 +41,28 @@ pub fn pinned(disk: &Disk) -> Option<Wanted> {
     })
 }
 
-/// Salt's other packages need the same version of this one.
-pub fn pin(disk: &Disk, pin: &Pin) -> Option<Action> {
-    let wanted = pin.wanted?;
-    let later = if wanted.is_series() { format!(">= {}", wanted.major() + 1) } else { format!("> {}", pin.version) };
-    let (salts, mut entries) = read(disk);
-    // zypper rewrites the file in an order of its own.
-    if matches!(&salts[..], [only] if only.contains(&format!("version: {later}\n"))) {
-        return None;
+/// `from_vendor` says whether the host has our repository, which the filter is about.
+pub fn pin(disk: &Disk, pin: &Pin, from_vendor: bool) -> Option<Action> {
+    let (salts, others) = read(disk);
+    let mut locks = match pin.wanted {
+        Some(wanted) => vec![upper_limit(wanted, pin.version)],
+        None => salts.iter().filter(|entry| is_upper_limit(entry)).cloned().collect(),
+    };
+    if from_vendor {
+        let unwanted = pin.unwanted_regex();
+        locks.push(format!(
+            "repo: salt\ntype: package\nmatch_type: regex\ncase_sensitive: on\nsolvable_evr: {unwanted}\n\n"
+        ));
     }
-    entries.push(format!(
-        "type: package\nversion: {later}\nmatch_type: glob\ncase_sensitive: on\nsolvable_name: salt\n\n"
-    ));
-    Some(put(&entries))
+    // zypper rewrites the file in an order of its own.
+    let lines = |entries: &[String]| entries.concat().lines().map(String::from).collect::<BTreeSet<_>>();
+    (lines(&salts) != lines(&locks)).then(|| put(&[others, locks].concat()))
+}
+
+/// Salt's other packages need the same version of `salt`, so one lock holds them all.
+fn upper_limit(wanted: &Wanted, version: &str) -> String {
+    let later = if wanted.is_series() { format!(">= {}", wanted.major() + 1) } else { format!("> {version}") };
+    format!("type: package\nversion: {later}\nmatch_type: glob\ncase_sensitive: on\nsolvable_name: salt\n\n")
 }
 
 /// A lock on later versions also keeps one that is installed from being replaced.
@@ -83,9 +98,9 @@ mod tests {
 
         let wanted = Wanted::parse("3008");
         let next = Pin { wanted: wanted.as_ref(), version: "3008.4-0", candidates: false, packages: &[] };
-        let after = disk.after(&pin(&disk, &next));
+        let after = disk.after(&pin(&disk, &next, true));
         assert_eq!(pinned(&after), wanted);
-        assert!(pin(&after, &next).is_none());
+        assert!(pin(&after, &next, true).is_none());
         assert_eq!(after.after(&lift(&after)).text(FILE).unwrap(), users);
     }
 }

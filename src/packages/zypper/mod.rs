@@ -4,7 +4,8 @@ mod locks;
 
 use std::path::{Path, PathBuf};
 
-use super::{Context, Inventory, Package, PackageManager, Pin, RepositoryDefinition, rpm};
+use super::{Context, Inventory, OtherSource, Package, PackageManager, Pin, RepositoryDefinition, rpm};
+use crate::base::network::Login;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -14,6 +15,8 @@ use crate::os::Disk;
 const FOLDER: &str = "/etc/zypp/repos.d";
 const FILE: &str = "/etc/zypp/repos.d/salt.repo";
 const LOGIN: &str = "/etc/zypp/credentials.d/salt";
+
+const USE_LOGIN: &str = "credentials=salt";
 
 /// Updates are waiting, a reboot or a restart of zypper is due, or a repository was skipped.
 const INFORMATIONAL: &[i32] = &[100, 101, 102, 103, 106];
@@ -39,15 +42,20 @@ impl PackageManager for Zypper {
     }
 
     fn define_repository(&self, context: &Context) -> Option<RepositoryDefinition> {
-        let login = context.repository.login.iter();
-        let login = login.map(|login| {
-            Action::write(LOGIN, format!("username={}\npassword={}\n", login.user, login.password), Access::Owner)
-        });
-        Some(rpm::definition(login.chain([Action::write(FILE, entry(context, None), Access::Everyone)]).collect()))
+        let write_login = |login| Action::write(LOGIN, rpm::login_lines(login), Access::Owner);
+        let mut files = Vec::from_iter(context.repository.login.as_ref().map(write_login));
+        files.push(Action::write(FILE, entry(context, None), Access::Everyone));
+        Some(rpm::definition(context, files))
     }
 
-    fn retire_other_sources(&self, context: &Context) -> Vec<Action> {
-        rpm::retire_others(context.disk, FILE)
+    fn stored_login(&self, disk: &Disk, base: &str) -> Option<Login> {
+        let address = format!("{base}/saltproject-rpm/?{USE_LOGIN}");
+        disk.text(FILE).filter(|text| rpm::setting(text, "baseurl") == Some(&address))?;
+        rpm::login_in(&disk.text(LOGIN)?)
+    }
+
+    fn other_sources(&self, context: &Context) -> Vec<OtherSource> {
+        rpm::other_sources(context.disk, FILE)
     }
 
     fn pinned(&self, disk: &Disk) -> Option<Wanted> {
@@ -55,7 +63,7 @@ impl PackageManager for Zypper {
     }
 
     fn pin(&self, context: &Context, pin: &Pin) -> Vec<Action> {
-        Vec::from_iter(locks::pin(context.disk, pin))
+        Vec::from_iter(locks::pin(context.disk, pin, has_ours(context)))
     }
 
     fn forget(&self, context: &Context) -> Vec<Action> {
@@ -100,12 +108,21 @@ impl PackageManager for Zypper {
     }
 
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
-        let actions = rpm::holding_daemons(context, self.install(context, packages));
+        let actions = rpm::installing_salt(context, self.install(context, packages));
         if locks::in_the_way(context, packages) { locks::lifted_for(context.disk, actions) } else { actions }
     }
 
+    fn displaced_by(&self, context: &Context, packages: &[Package]) -> Vec<String> {
+        displaced_by(context, packages)
+    }
+
+    fn check_installed(&self, packages: &[Package]) -> Option<Command> {
+        Some(rpm::check_installed(packages))
+    }
+
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {
-        vec![cached(context).args(["update", "--auto-agree-with-licenses"]).uninterruptible().into()]
+        let update = cached(context).args(["update", "--auto-agree-with-licenses"]).uninterruptible();
+        vec![update.excused_when(rpm::FAILED_SCRIPT, None).into()]
     }
 
     fn remove(&self, context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
@@ -123,7 +140,7 @@ impl PackageManager for Zypper {
 
 /// The vendor signs its packages. Whether a mirror's index is signed, and by whom, we cannot know.
 fn entry(context: &Context, parameter: Option<&str>) -> String {
-    let parameters: Vec<&str> = context.repository.login.iter().map(|_| "credentials=salt").chain(parameter).collect();
+    let parameters: Vec<&str> = context.repository.login.iter().map(|_| USE_LOGIN).chain(parameter).collect();
     let query = if parameters.is_empty() { String::new() } else { format!("?{}", parameters.join("&")) };
     rpm::repository_entry(context.repository, &query, Path::new(rpm::KEY))
         + "autorefresh=1\nrepo_gpgcheck=0\npkg_gpgcheck=1\n"
@@ -152,8 +169,24 @@ fn cached(context: &Context) -> Command {
 }
 
 fn install(context: &Context, options: &[&str], packages: &[Package]) -> Command {
+    let removals = displaced_by(context, packages).into_iter().map(|name| format!("!{name}"));
     cached(context)
         .args(["install", "--no-recommends", "--auto-agree-with-licenses", "--oldpackage"])
         .args(options)
         .args(packages.iter().map(|package| package.spelled("=")))
+        .args(removals)
+}
+
+/// SUSE splits its own Salt into more packages than the vendor does, and each needs that very version of `salt`.
+fn displaced_by(context: &Context, packages: &[Package]) -> Vec<String> {
+    let is_suses_library = |name: &str| name.starts_with("python3") && name.ends_with("-salt");
+    let Some(now) = context.installed.get("salt") else { return Vec::new() };
+    let moves = |package: &Package| package.name == "salt" && package.version.as_ref() != Some(&now.version);
+    if !has_ours(context) || !packages.iter().any(moves) || !context.installed.keys().any(|name| is_suses_library(name))
+    {
+        return Vec::new();
+    }
+    let same_build = context.installed.iter().filter(|(_, package)| package.version == now.version);
+    let salts = same_build.map(|(name, _)| name).filter(|name| name.starts_with("salt-") || is_suses_library(name));
+    salts.filter(|name| !packages.iter().any(|package| package.name == **name)).cloned().collect()
 }

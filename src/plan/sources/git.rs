@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::base::network::with_escaped_login;
 use crate::base::secrets::without_logins;
 use crate::model::command::Command;
 use crate::model::receipt::Form;
@@ -45,13 +46,11 @@ pub fn check_out(situation: &Situation) -> Vec<Command> {
     let inside = || git.clone().arg("-C").arg(&checkout);
     // These three can be repeated on a checkout that a crash, or -K, has left. Tags give Salt its version.
     let partial = situation.request.git.partial.then_some("--filter=blob:none");
-    let pick = r#"commit=$(git -C "$1" rev-parse -q --verify "origin/$2") || commit=$2
-git -C "$1" checkout -q --force --detach "$commit" --"#;
-    let mut pick = Command::script(pick).arg(&checkout).arg(reference);
+    let mut pick = Command::script(include_str!("git_check_out.sh")).arg(&checkout).arg(reference);
     pick.env = git.env.clone();
     vec![
         git.clone().args(["init", "-q"]).arg(&checkout),
-        inside().args(["config", "remote.origin.url", &url]),
+        inside().args(["config", "remote.origin.url", &with_escaped_login(&url)]),
         inside()
             .args(["fetch", "-q", "--tags", "--force"])
             .args(partial)

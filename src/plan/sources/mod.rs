@@ -16,20 +16,14 @@ pub use self::select::select;
 use crate::base::problem::failure;
 use crate::model::access::Access;
 use crate::model::action::Action;
+use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::distro::PackageNames;
-use crate::model::receipt::Fact;
-use crate::model::receipt::Form;
-use crate::model::receipt::Unpackaged;
-use crate::model::step::Collect;
-use crate::model::step::Install;
-use crate::model::step::Prepare;
-use crate::model::step::Steps;
-use crate::packages::Collector;
-use crate::packages::Package;
-use crate::plan::Change;
-use crate::plan::Finish;
-use crate::plan::Situation;
+use crate::model::receipt::{Fact, Form, Unpackaged};
+use crate::model::step::{Collect, Install, Prepare, Steps};
+use crate::model::version::Version;
+use crate::packages::{Collector, Package};
+use crate::plan::{Change, Finish, Situation};
 
 /// What Salt's daemons fill as they run.
 pub const DATA_FOLDERS: [&str; 3] = ["/var/cache/salt", "/var/log/salt", "/var/run/salt"];
@@ -96,12 +90,17 @@ pub trait Source {
 }
 
 fn verify(version: &str, found: Option<&str>) -> Result<()> {
-    let plain = |version| crate::model::version::Version::of_package(version).map(|version| version.to_string());
+    let plain = |version| Version::of_package(version).map(|version| version.to_string());
     if found.is_some_and(|found| found == version || (plain(found).is_some() && plain(found) == plain(version))) {
         return Ok(());
     }
     let message = format!("Salt {version} was to be installed, but the host has {}", found.unwrap_or("none"));
     Err(failure(message, "see the log; a hold or another repository may be in the way"))
+}
+
+/// Fails if `command` does, as it will on a file system that is mounted noexec.
+fn check_that_it_runs(command: Command) -> Action {
+    command.run_by(Command::script(r#""$@" || { echo "$1 cannot be run on this host" >&2; exit 1; }"#)).into()
 }
 
 /// Makes a folder that is not there yet ours to remove.

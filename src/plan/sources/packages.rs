@@ -6,23 +6,19 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Source, claim, recorded, repository, verify};
+use crate::base::text::listing;
+use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::distro::PackageNames;
 use crate::model::layout::ONEDIR;
 use crate::model::receipt::Form;
-use crate::model::step;
-use crate::model::step::Collect;
-use crate::model::step::Install;
-use crate::model::step::Prepare;
-use crate::model::step::Steps;
-use crate::packages::Collector;
-use crate::packages::Package;
-use crate::packages::Pin;
-use crate::plan::Change;
-use crate::plan::Finish;
-use crate::plan::Situation;
+use crate::model::step::{self, Collect, Install, Prepare, Steps};
+use crate::model::version::{Version, Wanted};
+use crate::os::Disk;
+use crate::packages::{Collector, Package, Pin};
 use crate::plan::situation::names;
+use crate::plan::{Change, Finish, Situation};
 
 pub struct Packages {
     pub names: &'static PackageNames,
@@ -31,15 +27,14 @@ pub struct Packages {
 
 impl Packages {
     fn pin(&self, situation: &Situation, version: &str) -> Result<Vec<Action>> {
-        let request = situation.request;
-        if request.skip_repository || (request.version.is_none() && !self.is_defined(situation)) {
+        let (request, wanted) = (situation.request, version_to_pin(situation));
+        if request.skip_repository || (wanted.is_none() && !self.is_defined(situation)) {
             return Ok(Vec::new());
         }
         // A run that names no version leaves a host on release candidates there.
-        let on_candidate =
-            crate::model::version::Version::of_package(version).is_some_and(|version| version.is_candidate());
+        let on_candidate = Version::of_package(version).is_some_and(|version| version.is_candidate());
         let pin = Pin {
-            wanted: request.version.as_ref(),
+            wanted: wanted.as_ref(),
             version,
             candidates: request.allows_candidates() || on_candidate,
             packages: &self.packages(situation, version),
@@ -98,10 +93,14 @@ impl Source for Packages {
         let Some(source) = manager.define_repository(&context).filter(|_| self.uses_repository(situation)) else {
             return Ok(steps);
         };
-        let retire = manager.retire_other_sources(&context);
+        let others = manager.other_sources(&context);
         // A Salt that came from elsewhere, and can stay, needs no repository of ours.
-        if !index_needed && retire.is_empty() && !self.is_defined(situation) {
+        if !index_needed && others.is_empty() && !self.is_defined(situation) {
             return Ok(steps);
+        }
+        if let Some((package, install)) = manager.add_ca_store(&context).filter(|_| index_needed) {
+            let summary = format!("install {}, which {} needs for HTTPS", package.name, manager.name());
+            steps.add(summary, [vec![situation.note_installing(&[package])], install].concat());
         }
         let files = situation.pending(source.files);
         let mut key = Vec::new();
@@ -123,8 +122,11 @@ impl Source for Packages {
             },
             key,
         );
-        steps.add("set aside Salt's other sources", retire);
-        steps.add(format!("add the repository {}", situation.repository.base), [files, activate].concat());
+        for other in others {
+            steps.add(format!("set aside Salt's other source {other}"), [other.retire()]);
+        }
+        let summary = format!("add the repository {}", situation.repository.base);
+        steps.add_with_undo(summary, [files, activate].concat(), source.deactivate);
         Ok(steps)
     }
 
@@ -153,7 +155,9 @@ impl Source for Packages {
     ) -> Result<()> {
         let manager = situation.manager()?;
         if !manager.pins_once_installed() {
-            change.prepare.add(pin_summary(situation), self.pin(situation, version)?);
+            let pin = self.pin(situation, version)?;
+            let undo = put_back(&situation.host.disk, &pin);
+            change.prepare.add_with_undo(pin_summary(situation), pin, undo);
         }
         let host = situation.host.after(step::actions(&change.prepare));
         let situation = &situation.on(&host);
@@ -167,7 +171,12 @@ impl Source for Packages {
         let actions =
             [home, vec![situation.note_installing(&packages)], manager.install_salt(&context, &packages)].concat();
         change.prepare.add(format!("download {} {version}", names(&packages)), manager.download(&context, &packages));
-        install.add(format!("install {} {version}", names(&packages)), recorded(situation, &restarts, actions, None));
+        let mut summary = format!("install {} {version}", names(&packages));
+        let displaced = manager.displaced_by(&context, &packages);
+        if !displaced.is_empty() {
+            summary += &format!(", in place of {}", listing(&displaced));
+        }
+        install.add(summary, recorded(situation, &restarts, actions, None));
         Ok(())
     }
 
@@ -199,8 +208,26 @@ impl Source for Packages {
     }
 }
 
+/// Where an install lifts the pin, a run that names no version has to set the earlier one again.
+fn version_to_pin(situation: &Situation) -> Option<Wanted> {
+    let is_lifted = situation.host.system.manager.is_some_and(|manager| manager.pins_once_installed());
+    if is_lifted { situation.wanted() } else { situation.request.version.clone() }
+}
+
+/// Takes back the writes that the ledger does not track.
+fn put_back(disk: &Disk, actions: &[Action]) -> Vec<Action> {
+    let undo = |action: &Action| {
+        let Action::Put(file) = action else { return None };
+        Some(match disk.text(&file.path) {
+            Some(before) => Action::put(&file.path, before, Access::AsBefore),
+            None => Action::Remove(file.path.clone()),
+        })
+    };
+    actions.iter().filter_map(undo).collect()
+}
+
 fn pin_summary(situation: &Situation) -> String {
-    match &situation.request.version {
+    match version_to_pin(situation) {
         Some(wanted) => format!("pin Salt to {wanted}"),
         None if situation.request.allows_candidates() => "allow release candidates".into(),
         None => "keep later upgrades off release candidates".into(),

@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use crate::base::network::authority_of;
+use crate::base::network::{authority_of, with_escaped_login};
+use crate::base::text::listing;
 use crate::host::Salt;
 use crate::model::command::Command;
-use crate::model::receipt::Form;
-use crate::model::receipt::Pip;
+use crate::model::receipt::{Form, Pip};
 use crate::plan::Situation;
 
 /// Settings go in variables, where an index's password is not in the process list.
 fn configured(situation: &Situation, index: Option<&String>, command: Command) -> Command {
     let network = &situation.request.network;
-    let mut command = ["PIP_DISABLE_PIP_VERSION_CHECK", "PIP_NO_INPUT", "PIP_NO_CACHE_DIR"]
-        .iter()
-        .fold(command, |command, name| command.env(name, "1"));
+    let mut command = command.env("PIP_DISABLE_PIP_VERSION_CHECK", "1").env("PIP_NO_INPUT", "1");
+    // Any value switches the cache off, but pip before 19 crashes on one that means "true".
+    command = command.env("PIP_NO_CACHE_DIR", "off").showing(&["Collecting ", "Building wheel for "]);
     // Builds run what they unpack, and /tmp may be noexec.
     command = command.env("TMPDIR", situation.scratch);
     if let Some(wheels) = situation.bundled("wheels") {
@@ -23,7 +23,7 @@ fn configured(situation: &Situation, index: Option<&String>, command: Command) -
         return command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", url);
     }
     if let Some(index) = index {
-        command = command.env("PIP_INDEX_URL", index);
+        command = command.env("PIP_INDEX_URL", with_escaped_login(index));
         if network.insecure || index.starts_with("http:") {
             command = command.env("PIP_TRUSTED_HOST", authority_of(index));
         }
@@ -42,6 +42,29 @@ pub fn pip(situation: &Situation, python: &Path) -> Command {
 
 pub fn build_wheels(situation: &Situation, python: &Path, into: &Path) -> Command {
     pip(situation, python).args(["wheel", "--wheel-dir"]).arg(into)
+}
+
+/// Salt needs timelib from 3008 on. It comes as source, and optimising its date parser would take as long as all the
+/// rest of the install. Built first, it also shows at once whether the host lacks a compiler or Python's headers.
+pub fn build_timelib(situation: &Situation, python: &Path, into: &Path) -> Command {
+    build_wheels(situation, python, into).args(["--no-deps", "timelib"]).env("CFLAGS", "-O0 -g0").may_fail()
+}
+
+/// What is fetched with nothing to vouch for it: neither Python packages nor git's commits are signed.
+pub fn warning_on_transport(situation: &Situation, form: Form) -> Option<String> {
+    let request = situation.request;
+    let is_unverified = |url: &String| request.network.insecure || url.starts_with("http:");
+    let uses_pip = matches!(form, Form::Pip | Form::Git) || !request.pip_packages.is_empty();
+    let mut sources = Vec::new();
+    if form == Form::Git && (request.network.insecure || request.git.url.as_ref().is_some_and(is_unverified)) {
+        sources.push("the git repository");
+    }
+    if uses_pip && request.pip_index.as_ref().is_some_and(is_unverified) {
+        sources.push("--pip-index");
+    }
+    (!sources.is_empty() && request.bundle.is_none()).then(|| {
+        format!("with -I or plain HTTP nothing vouches for what comes from {}: it has no signature", listing(sources))
+    })
 }
 
 /// Every pip names the versions that it has when it is asked for one that it has not; only some have `pip index`.
@@ -70,7 +93,8 @@ pub fn install_extras(situation: &Situation, salt: &Salt, extras: &Pip) -> Comma
         }
         (None, _) => Command::new("python3").env("PIP_BREAK_SYSTEM_PACKAGES", "1").args(["-I", "-m", "pip", "install"]),
     };
-    configured(situation, extras.index.as_ref(), command).args(&extras.packages)
+    configured(situation, extras.index.as_ref(), command)
+        .args(extras.packages.iter().map(|package| with_escaped_login(package)))
 }
 
 /// The project that a requirement names, in pip's own spelling; a path or an address stands for itself.

@@ -14,15 +14,14 @@ use crate::plan::Situation;
 const VENDOR: &str = "packages.broadcom.com/artifactory";
 const VENDOR_FINGERPRINT: &str = "10857FFDD3F91EAE577A21D664CBBC8173D76B3F";
 
-/// That of `-R`, or else the one that an earlier run was given, or else the vendor's.
+/// That of `-R`, or else the one that an earlier run was given, or else the vendor's. It keeps its login.
 pub fn in_force(request: &Request, host: &Host) -> Repository {
     let given = request.mirror.as_ref();
     let place = given.map(place).or(host.receipt.mirror.as_deref()).unwrap_or(VENDOR);
-    Repository {
-        base: format!("{}://{place}", if request.network.plain_http { "http" } else { "https" }),
-        host: authority_of(place),
-        login: given.and_then(|mirror| mirror.login.clone()),
-    }
+    let base = format!("{}://{place}", if request.network.plain_http { "http" } else { "https" });
+    let stored_login = || host.system.manager?.stored_login(&host.disk, &base);
+    let login = given.and_then(|mirror| mirror.login.clone()).or_else(stored_login);
+    Repository { base, host: authority_of(place), login }
 }
 
 fn place(repository: &Repository) -> &str {

@@ -4,21 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Source, claim, recorded, repository};
+use super::{Source, check_that_it_runs, claim, recorded, repository};
 use crate::base::problem::failure;
-use crate::model::action::Action;
-use crate::model::action::Checksum;
-use crate::model::action::Origin;
+use crate::model::action::{Action, Checksum, Origin};
+use crate::model::command::Command;
 use crate::model::daemon::Daemon;
-use crate::model::receipt::Form;
-use crate::model::receipt::Unpackaged;
-use crate::model::step::Collect;
-use crate::model::step::Install;
-use crate::model::step::Prepare;
-use crate::model::step::Steps;
+use crate::model::receipt::{Form, Unpackaged};
+use crate::model::step::{Collect, Install, Prepare, Steps};
 use crate::packages::Collector;
-use crate::plan::Change;
-use crate::plan::Situation;
+use crate::plan::{Change, Situation};
 
 const FOLDER: &str = "saltproject-generic/onedir";
 const IN_BUNDLE: &str = "salt.tar.xz";
@@ -54,16 +48,18 @@ impl Source for Tarball {
             return Ok(bundle.manifest.version.clone());
         }
         let listing: serde_json::Value = serde_json::from_str(output).unwrap_or_default();
+        let exact = situation.wanted().filter(|wanted| !wanted.is_series()).map(|wanted| wanted.to_string());
         let Some(children) = listing["children"].as_array() else {
-            let exact = situation.wanted().filter(|wanted| !wanted.is_series()).map(|wanted| wanted.to_string());
             let message = format!("{} does not list its versions", situation.repository.base);
-            return exact.ok_or_else(|| {
-                failure(message, "check the address; for a plain mirror, name a version in full, such as 3008.4")
-            });
+            let hint = "check the address; for a plain mirror, name a version in full, such as 3008.4";
+            return exact.ok_or_else(|| failure(message, hint));
         };
         let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
         let folders = children.iter().filter_map(|child| child["uri"].as_str()?.strip_prefix('/')).filter(is_name);
-        situation.choose(&folders.map(String::from).collect::<Vec<_>>())
+        let listed = situation.choose(&folders.map(String::from).collect::<Vec<_>>());
+        // A caching mirror lists only what it has fetched so far.
+        let may_have_more = repository::mirror_name(&situation.repository).is_some();
+        listed.or_else(|error| exact.filter(|_| may_have_more).ok_or(error))
     }
 
     fn install(
@@ -95,13 +91,21 @@ impl Source for Tarball {
             }
         };
         let unpack = Action::Unpack { from, checksum, into: staging.clone() };
-        change
-            .prepare
-            .add(format!("fetch and unpack Salt {version}"), claim(situation, &home).into_iter().chain([unpack]));
+        let new = staging.join("salt");
+        let check = check_that_it_runs(Command::new(new.join("bin/python3")).args(["-I", "-c", "pass"]));
+        // Whatever is there before Salt is someone else's, and `uninstall` puts it back.
+        let is_occupied = host.salt.is_none() && host.disk.exists(&home);
+        let keep = if is_occupied { situation.pending([Action::Keep(home.clone())]) } else { claim(situation, &home) };
+        change.prepare.add_with_undo(
+            format!("fetch and unpack Salt {version}"),
+            [keep, vec![unpack, check]].concat(),
+            vec![Action::Remove(staging.clone())],
+        );
 
-        let (new, mut swap) = (staging.join("salt"), Vec::new());
+        let mut swap = Vec::new();
         // What salt-pip installed lives within the old tree.
-        for extras in host.disk.list(&home) {
+        let old_tree = if is_occupied { Vec::new() } else { host.disk.list(&home) };
+        for extras in old_tree {
             let name = extras.file_name().unwrap_or_default().to_owned();
             if name.to_string_lossy().starts_with("extras-") {
                 swap.push(Action::Copy { from: extras, to: new.join(name) });

@@ -2,28 +2,25 @@
 //!
 //! Everything is built into wheels first, so that a failure comes before the configuration or a running Salt changes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Source, claim, git, pip, recorded, verify};
+use super::{Source, check_that_it_runs, claim, git, pip, recorded, verify};
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
-use crate::model::receipt::Fact;
-use crate::model::receipt::Form;
-use crate::model::receipt::Pip;
-use crate::model::receipt::Unpackaged;
-use crate::model::step::Collect;
-use crate::model::step::Install;
-use crate::model::step::Prepare;
-use crate::model::step::Steps;
+use crate::model::receipt::{Fact, Form, Pip, Unpackaged};
+use crate::model::step::{Collect, Install, Prepare, Steps};
 use crate::model::version::Version;
 use crate::packages::Collector;
-use crate::plan::Change;
-use crate::plan::Finish;
-use crate::plan::Situation;
+use crate::plan::{Change, Finish, Situation};
 use crate::salt::bytecode;
+
+/// Salt says that it runs on Python 3.8, but the requirements of every maintained series need 3.9.
+const OLDEST_PYTHON: &str = "3.9";
+/// For an earlier release that is named in full, on a Python that is named too.
+const OLDEST_PYTHON_OF_OLD_RELEASES: &str = "3.6";
 
 pub struct Virtualenv {
     pub from_git: bool,
@@ -60,8 +57,18 @@ impl Virtualenv {
             .is_some_and(|salt| or_usual(salt.python.clone()) != or_usual(Self::host_python(situation)))
     }
 
-    fn make(situation: &Situation) -> Command {
-        Command::new(Self::host_python(situation).as_deref().unwrap_or("python3")).args(["-I", "-m", "venv"])
+    /// Whether the environment is there, complete, and stays on its Python.
+    fn is_whole(situation: &Situation) -> bool {
+        situation.host.salt.is_some() && !situation.host.receipt.unfinished && !Self::changes_python(situation)
+    }
+
+    /// Makes an environment from the Python that Salt will run on. The arguments of `venv` follow.
+    fn make_environment(situation: &Situation) -> Command {
+        let installed = Self::place(situation).join("bin/python3").display().to_string();
+        let python = if Self::is_whole(situation) { Some(installed) } else { Self::host_python(situation) };
+        let is_old_release = situation.wanted().is_some_and(|wanted| !wanted.is_series() && wanted.major() < 3008);
+        let oldest = if python.is_some() && is_old_release { OLDEST_PYTHON_OF_OLD_RELEASES } else { OLDEST_PYTHON };
+        Command::script(include_str!("make_environment.sh")).arg(oldest).arg(python.unwrap_or_default())
     }
 
     /// The Python of a throwaway environment, which does the building.
@@ -84,9 +91,19 @@ impl Virtualenv {
             .map_or(format!("salt=={version}"), |oldest| format!("salt>={oldest},<={version}"))
     }
 
-    fn build(&self, situation: &Situation, requirement: &str, wheels: &std::path::Path) -> Command {
-        let build = pip::build_wheels(situation, &Self::builder(situation), wheels);
-        if self.from_git { build.arg(git::folder(situation)) } else { build.arg(requirement) }
+    /// Leaves wheels of Salt `version`, or of what else `requirement` allows, and of all that it needs in `wheels`.
+    fn build(&self, situation: &Situation, version: &str, requirement: &str, wheels: &Path) -> Vec<Command> {
+        let builder = Self::builder(situation);
+        let timelib = pip::build_timelib(situation, &builder, wheels);
+        let all = pip::build_wheels(situation, &builder, wheels).arg("--find-links").arg(wheels);
+        if self.from_git {
+            // We cannot tell whether a ref needs timelib, so a failure to build it is left to the second command.
+            return vec![timelib, all.arg(git::folder(situation))];
+        }
+        if Version::of_package(version).is_some_and(|version| version.major() < 3008) {
+            return vec![pip::build_wheels(situation, &builder, wheels).arg(requirement)];
+        }
+        vec![timelib.failed_when(["Failed building wheel for timelib".into()]), all.arg(requirement)]
     }
 }
 
@@ -101,8 +118,9 @@ impl Source for Virtualenv {
 
     fn dependencies(&self, situation: &Situation) -> Vec<String> {
         let distro = situation.host.system.distro;
+        let python = distro.python_packages(situation.host.system.major_release());
         let git = if self.from_git { &distro.git[..] } else { &[] };
-        if situation.host.system.manager.is_some() { [&distro.python, git].concat() } else { Vec::new() }
+        if situation.host.system.manager.is_some() { [python, git].concat() } else { Vec::new() }
     }
 
     fn kept_version(&self, situation: &Situation) -> Option<String> {
@@ -124,7 +142,10 @@ impl Source for Virtualenv {
         if self.from_git {
             steps.add(format!("check out {}", git::version(situation)), git::check_out(situation));
         }
-        steps.add("make an environment to build in", [Self::make(situation).arg(situation.scratch.join("builder"))]);
+        steps.add(
+            "make an environment to build in",
+            [Self::make_environment(situation).arg(situation.scratch.join("builder"))],
+        );
         if !self.from_git {
             steps.add("list the versions on offer", [pip::offers(situation, &Self::builder(situation))]);
         }
@@ -149,16 +170,17 @@ impl Source for Virtualenv {
         let (home, receipt) = (Self::place(situation), &situation.host.receipt);
         let same_release = !self.from_git
             && self.recorded(situation).and(situation.host.salt.as_ref()).is_some_and(|salt| salt.version == version);
-        let is_whole = situation.host.salt.is_some() && !receipt.unfinished && !Self::changes_python(situation);
+        let is_whole = Self::is_whole(situation);
         if self.kept_version(situation).is_some() || (same_release && is_whole) {
             return Ok(());
         }
         let requirement = if self.from_git { "salt".into() } else { Self::requirement(situation, version) };
         let wheels = situation.bundled("wheels").unwrap_or_else(|| situation.scratch.join("wheels"));
         if situation.request.bundle.is_none() {
-            change
-                .prepare
-                .add("download and build Salt and its requirements", [self.build(situation, &requirement, &wheels)]);
+            change.prepare.add(
+                "download and build Salt and its requirements",
+                self.build(situation, version, &requirement, &wheels),
+            );
         }
 
         let mut actions = claim(situation, &home);
@@ -167,7 +189,8 @@ impl Source for Virtualenv {
         if !is_whole {
             // An environment that was there before us may hold other things.
             let ours = receipt.originals.get(&home) == Some(&None);
-            actions.push(Self::make(situation).args(ours.then_some("--clear")).arg(&home).into());
+            actions.push(Self::make_environment(situation).args(ours.then_some("--clear")).arg(&home).into());
+            actions.push(check_that_it_runs(Command::new(home.join("bin/pip")).arg("--version")));
         }
         let python = home.join("bin/python3");
         let from_wheels = pip::pip(situation, &python).args([
@@ -215,7 +238,7 @@ impl Source for Virtualenv {
     ) -> Result<PathBuf> {
         steps.add(
             "download and build Salt and its requirements",
-            [self.build(situation, &format!("salt=={version}"), &situation.bundle_folder().join("wheels"))],
+            self.build(situation, version, &format!("salt=={version}"), &situation.bundle_folder().join("wheels")),
         );
         Ok(Self::builder(situation))
     }
@@ -224,9 +247,7 @@ impl Source for Virtualenv {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::host::Host;
-    use crate::host::Salt;
-    use crate::host::System;
+    use crate::host::{Host, Salt, System};
     use crate::model::layout::Layout;
     use crate::model::request::Request;
     use crate::model::version::Wanted;

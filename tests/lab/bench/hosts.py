@@ -70,10 +70,10 @@ class Host:
 
 
 @contextlib.contextmanager
-def fresh_host(*, slow: bool = False, one_core: bool = False) -> Iterator[Host]:
+def fresh_host(image: str = "debian-12", *, slow: bool = False, one_core: bool = False) -> Iterator[Host]:
     """Unlike a scenario's host, it has Debian's full index and a disk that honours fsync."""
     host = Host(f"bench-{secrets.token_hex(4)}")
-    options = ["--env=LAB_DISK=", f"--volume={HERE}/on-host:/lab/bench:ro"]
+    options = ["--image", image, "--env=LAB_DISK=", f"--volume={HERE}/on-host:/lab/bench:ro"]
     options += [f"--volume={lab('path', 'bench')}:/lab/tools:ro"] + ["--cpuset-cpus=0"] * one_core
     try:
         address = lab("host", host.name, *options)

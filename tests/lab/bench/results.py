@@ -21,6 +21,8 @@ class Row:
 ROWS = [
     Row("packages", "Fresh host, packages", {"script": 0.5, "floor": 0.85}),
     Row("tarball", "Fresh host, `tarball`", {"script": 0.2, "floor": 1}),
+    Row("dnf", "Fresh host, dnf", {"floor": 1}),
+    Row("pip", "Fresh host, `pip`", {"floor": 0.75}),
     Row("again", "The same command again", {"script": 0.02}),
     Row("changed", "One changed setting", {"script": 0.25}),
     Row("packages slow", "Packages at 50 Mbit/s", {}),

@@ -75,5 +75,5 @@ def machine() -> str:
 
 def markdown(results: Results, binary: Path) -> str:
     parts = [machine(), times(results), sizes(results, binary), growth(results)]
-    parts += [steps(results, work) for work in ("packages", "tarball", "changed")]
+    parts += [steps(results, work) for work in ("packages", "tarball", "dnf", "pip", "changed")]
     return "\n\n".join(filter(None, parts))

@@ -13,6 +13,10 @@ INSTALLERS = {
     "script": ["sh", "/lab/tools/bootstrap-salt.sh"],
 }
 
+# What differs from Debian's packages: the host's image, and our words for the source.
+IMAGES = {"dnf": "managers", "pip": "newcomer"}
+TYPES = {"tarball": ["tarball"], "pip": ["--pip-index", "https://mirror/pypi-sources", "pip"]}
+
 # The work, who did it, and what it cost.
 Results = Iterator[tuple[str, str, Sample]]
 
@@ -20,12 +24,14 @@ Results = Iterator[tuple[str, str, Sample]]
 def install_command(who: str, source: str, host: Host) -> list[str]:
     if who == "floor":
         return [f"/lab/bench/floor-{source}.sh", host.name, SALT]
-    kind = "stable" if source == "packages" else source
-    return [*INSTALLERS[who], "-A", "salt", "-i", host.name, kind, SALT.partition(".")[0]]
+    return [*INSTALLERS[who], "-A", "salt", "-i", host.name, *TYPES.get(source, ["stable"]), SALT.partition(".")[0]]
 
 
 def install(who: str, source: str, condition: str = "") -> Results:
-    with fresh_host(slow=condition == "slow", one_core=condition == "one-core") as host:
+    image = IMAGES.get(source, "debian-12")
+    with fresh_host(image, slow=condition == "slow", one_core=condition == "one-core") as host:
+        if source == "dnf":
+            host.sh("cat >/etc/os-release", "ID=rocky\nID_LIKE=rhel\nVERSION_ID=9.6\n")
         command = install_command(who, source, host)
         yield f"{source} {condition}".strip(), who, host.time(command, until_key=True)
         if source == "packages" and not condition and who != "floor":
@@ -64,6 +70,8 @@ def installs(source: str, contenders: str, condition: str = "") -> list[Callable
 GROUPS = {
     "packages": installs("packages", "ours script floor"),
     "tarball": installs("tarball", "ours floor"),
+    "dnf": installs("dnf", "ours floor"),
+    "pip": installs("pip", "ours floor"),
     "slow": installs("packages", "ours script floor", "slow") + installs("tarball", "ours floor", "slow"),
     "one-core": installs("packages", "ours floor", "one-core"),
     "json": [large_configurations],

@@ -2,28 +2,27 @@
 
 use crate::harness::{Host, mirror};
 
-const ROCKY: &str = "ID=rocky\nID_LIKE='rhel centos fedora'\nVERSION_ID=9.6\n";
+pub(super) const ROCKY: &str = "ID=rocky\nID_LIKE='rhel centos fedora'\nVERSION_ID=9.6\n";
 const FEDORA: &str = "ID=fedora\nVERSION_ID=44\n";
-const AMAZON: &str = "ID=amzn\nID_LIKE=fedora\nVERSION_ID=2023\n";
-const LEAP: &str = "ID=opensuse-leap\nID_LIKE='suse opensuse'\nVERSION_ID=16.0\n";
+pub(super) const AMAZON: &str = "ID=amzn\nID_LIKE=fedora\nVERSION_ID=2023\n";
+pub(super) const LEAP: &str = "ID=opensuse-leap\nID_LIKE='suse opensuse'\nVERSION_ID=16.0\n";
 
-fn posing_as(os_release: &str) -> Host {
+pub(super) fn posing_as(os_release: &str) -> Host {
     let host = Host::boot("managers", &[]);
     host.write("/etc/os-release", os_release);
     host
 }
 
-fn rpms(host: &Host) -> String {
+pub(super) fn rpms(host: &Host) -> String {
     host.sh("rpm -qa --queryformat '%{NAME}-%{VERSION}\\n' | sort | xargs")
 }
 
 #[track_caller]
-fn assert_salt_is(host: &Host, version: &str) {
+pub(super) fn assert_salt_is(host: &Host, version: &str) {
     assert_eq!(host.lines("rpm -q --queryformat '%{VERSION}\\n' salt salt-minion"), [version, version]);
 }
 
-fn a_minion_lives_through(os_release: &str, upgrade_all: &str) {
-    let host = posing_as(os_release);
+pub(super) fn a_minion_lives_through(host: Host, upgrade_all: &str) {
     let before = rpms(&host);
     let arguments = host.joins("-p hello stable 3008.1");
     let configuration = host.read("/etc/salt/minion");
@@ -52,12 +51,12 @@ fn a_minion_lives_through(os_release: &str, upgrade_all: &str) {
 
 #[test]
 fn a_minion_joins_moves_between_versions_and_leaves_through_dnf() {
-    a_minion_lives_through(ROCKY, "dnf -y upgrade");
+    a_minion_lives_through(posing_as(ROCKY), "dnf -y upgrade");
 }
 
 #[test]
 fn a_minion_joins_moves_between_versions_and_leaves_through_zypper() {
-    a_minion_lives_through(LEAP, "zypper --non-interactive update");
+    a_minion_lives_through(posing_as(LEAP), "zypper --non-interactive update");
 }
 
 #[test]
@@ -90,6 +89,11 @@ fn dnf_and_zypper_reach_a_mirror_with_a_login_and_an_unknown_certificate() {
         assert_salt_is(&host, "3008.2");
         assert_eq!(host.sh("grep -rls s3cret /etc /var/log | xargs stat -c %a"), "600");
         assert!(!host.holds("grep -rqE 'ssl_?verify' /etc/yum.repos.d /etc/zypp/repos.d"));
+
+        // A later run needs no -R, and so has to keep the login.
+        host.bootstrap("-D -X -I stable 3008.1").succeeds().never_says("s3cret");
+        assert_salt_is(&host, "3008.1");
+        assert_eq!(host.sh("grep -rls s3cret /etc /var/log | xargs stat -c %a"), "600");
     }
 }
 

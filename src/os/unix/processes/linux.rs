@@ -60,17 +60,15 @@ pub fn of(service: &Service) -> Vec<i32> {
 }
 
 fn belongs(process: i32, service: &Service) -> bool {
-    let line = command_line(process) + " ";
-    let Some((before, after)) = line.split_once(&format!("/{} ", service.daemon.program())) else { return false };
-    let is_python = before.contains("/python") || before.starts_with("python") || !before.contains(' ');
-    let ours = service.command.argv.iter().skip_while(|word| *word != "-c").nth(1);
-    let same_configuration = match (ours, after.split_once("-c ")) {
-        (Some(ours), theirs) => theirs.is_some_and(|(_, theirs)| theirs.starts_with(&format!("{ours} "))),
-        (None, theirs) => theirs.is_none_or(|(_, theirs)| {
-            ["/etc/salt", "/usr/local/etc/salt"].iter().any(|usual| theirs.starts_with(usual))
-        }),
-    };
-    is_python && same_configuration && shares_our_root(process) != Some(false)
+    super::runs(&command_line(process), service) && shares_our_root(process) != Some(false)
+}
+
+/// What the processes of a session have used, with their children that have ended.
+pub fn processor_time_of_session(session: u32) -> Duration {
+    let all = all_processes().into_iter().flatten().flatten().filter_map(|process| process.stat().ok());
+    let members = all.filter(|stat| stat.session == session as i32);
+    let ticks: u64 = members.map(|stat| stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64).sum();
+    Duration::from_secs_f64(ticks as f64 / procfs::ticks_per_second() as f64)
 }
 
 /// If a Salt job is running us: the process that must end before the minion may restart.

@@ -4,6 +4,8 @@
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod other;
+#[cfg(any(test, not(target_os = "linux")))]
+mod ps;
 
 use std::net::SocketAddr;
 
@@ -14,6 +16,7 @@ use nix::unistd::Pid;
 pub use self::linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use self::other::*;
+use crate::model::service::Service;
 
 use crate::model::process::Process;
 
@@ -24,6 +27,25 @@ pub struct Sockets {
     pub listening_paths: Vec<String>,
     /// The far ends of established connections.
     pub peers: Vec<SocketAddr>,
+}
+
+/// Whether a command line, with spaces between its words, is that of `service` with the same configuration folder.
+fn runs(command_line: &str, service: &Service) -> bool {
+    let line = format!("{command_line} ");
+    let Some((before, after)) = line.split_once(&format!("/{} ", service.daemon.program())) else { return false };
+    let is_python = before.contains("/python") || before.starts_with("python") || !before.contains(' ');
+    let their_folder = after.split_once("-c ").map(|(_, rest)| rest);
+    let is_usual = |folder: &str| folder.starts_with("/etc/salt") || folder.starts_with("/usr/local/etc/salt");
+    let same_configuration = match own_folder(service) {
+        Some(ours) => their_folder.is_some_and(|theirs| theirs.starts_with(&format!("{ours} "))),
+        None => their_folder.is_none_or(is_usual),
+    };
+    is_python && same_configuration
+}
+
+/// The configuration folder on a service's command line. One that reads the usual folder has none.
+fn own_folder(service: &Service) -> Option<&String> {
+    service.command.argv.iter().skip_while(|word| *word != "-c").nth(1)
 }
 
 pub fn terminate(process: i32) {

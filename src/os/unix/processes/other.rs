@@ -1,4 +1,6 @@
-//! A system with no `/proc` of Linux's kind. No process is found, so callers rely on the init system.
+//! A system with no `/proc` of Linux's kind. Sockets cannot be seen, and `ps` finds the daemons of a `--prefix`.
+
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -23,8 +25,13 @@ pub fn name_of_first() -> Option<String> {
     None
 }
 
-pub fn of(_service: &Service) -> Vec<i32> {
-    Vec::new()
+/// The system's own daemons are left to its init system, since `ps` would show those of its jails too.
+pub fn of(service: &Service) -> Vec<i32> {
+    if super::own_folder(service).is_some() { super::ps::processes_of(service) } else { Vec::new() }
+}
+
+pub fn processor_time_of_session(_session: u32) -> Duration {
+    Duration::ZERO
 }
 
 pub fn salt_job(_minion: &Service) -> Option<i32> {

@@ -1,17 +1,12 @@
 //! Gentoo's Portage. It starts no service, keeps edited configuration, and waits for its own locks.
 
-use std::time::Duration;
-
-use super::listing::{inventory_of_words, versions_of_words};
+use super::listing::{inventory_of_words, name_and_version, versions_of_words};
 use super::{Context, Inventory, Package, PackageManager, Pin};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 
 const MASKS: &str = "/etc/portage/package.mask";
-
-/// It compiles what it installs.
-const LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Emerge;
 
@@ -34,24 +29,28 @@ impl PackageManager for Emerge {
         if context.disk.read(MASKS).is_some() {
             return Vec::new();
         }
-        let later = match wanted.is_series() {
+        let mut masks = match wanted.is_series() {
             true => format!(">={name}-{}\n", wanted.major() + 1),
             false => format!(">{name}-{}\n", pin.version),
         };
-        vec![Action::write(format!("{MASKS}/salt"), later, Access::Everyone)]
+        if !pin.candidates {
+            masks += &format!("={name}-*_rc*\n");
+        }
+        vec![Action::write(format!("{MASKS}/salt"), masks, Access::Everyone)]
     }
 
     fn refresh(&self, _context: &Context) -> Vec<Action> {
         vec![emerge().arg("--sync").into()]
     }
 
-    fn offers(&self, _context: &Context, package: &str) -> Command {
-        Command::script(r#"ls "$(portageq get_repo_path / gentoo)/$1" | sed -n 's/\.ebuild$//p'"#).arg(package)
+    fn offers(&self, context: &Context, package: &str) -> Command {
+        Command::script(include_str!("offers.sh")).arg(package).arg(context.scratch.join("portage"))
     }
 
     fn parse_offers(&self, output: &str) -> Vec<String> {
         // Version 9999 builds whatever Salt's repository holds today.
-        versions_of_words(output).into_iter().filter(|version| !version.contains("9999")).collect()
+        let atoms: Vec<&str> = output.lines().filter(|line| !line.contains(' ')).collect();
+        versions_of_words(&atoms.join("\n")).into_iter().filter(|version| !version.contains("9999")).collect()
     }
 
     fn install(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
@@ -69,6 +68,26 @@ impl PackageManager for Emerge {
     fn remove(&self, _context: &Context, packages: &[String], _purge: bool) -> Vec<Action> {
         vec![emerge().env("CLEAN_DELAY", "0").arg("--unmerge").args(packages).uninterruptible().into()]
     }
+
+    /// A package in the world file that we did not name is there by someone else's wish.
+    fn unneeded(&self, context: &Context, added: &[String]) -> Vec<Action> {
+        let world = context.disk.text("/var/lib/portage/world").unwrap_or_default();
+        let is_ours = |atom: &&String| {
+            let bare_name = atom.rsplit('/').next().unwrap_or_default();
+            let is_named = context.named_by_us.contains(*atom) || context.named_by_us.contains(bare_name);
+            is_named || !world.lines().any(|line| line == *atom)
+        };
+        let ours: Vec<&String> = added.iter().filter(is_ours).collect();
+        // With no package named, it would judge the whole system.
+        let pretend = Command::new("emerge").args(["--ask=n", "--color=n", "--pretend", "--depclean"]).args(&ours);
+        if ours.is_empty() { Vec::new() } else { vec![pretend.may_fail().into()] }
+    }
+
+    fn parse_unneeded(&self, output: &str) -> Vec<String> {
+        let selected = output.lines().filter_map(|line| line.strip_prefix("All selected packages:"));
+        let atoms = selected.flat_map(str::split_whitespace).map(|atom| atom.trim_start_matches('='));
+        atoms.filter_map(name_and_version).map(|(name, _)| name.into()).collect()
+    }
 }
 
 fn emerge() -> Command {
@@ -76,5 +95,5 @@ fn emerge() -> Command {
 }
 
 fn build(context: &Context) -> Command {
-    emerge().args(context.prefer_binaries.then_some("--getbinpkg")).limit(LIMIT)
+    emerge().args(context.prefer_binaries.then_some("--getbinpkg")).showing(&[">>> Emerging"])
 }

@@ -2,18 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Context, Installed, Inventory, RepositoryDefinition};
+use super::other_sources::is_salts_address;
+use super::{Context, Installed, Inventory, OtherSource, Package, RepositoryDefinition};
+use crate::base::network::Login;
 use crate::base::openpgp::Encoding;
-use crate::model::access::Access;
+
 use crate::model::action::Action;
 use crate::model::command::Command;
+use crate::model::layout::ONEDIR;
 use crate::model::repository::Repository;
 use crate::os::Disk;
+use crate::salt::bytecode;
 
 pub const KEY: &str = "/etc/pki/rpm-gpg/RPM-GPG-KEY-salt";
 
 /// Heads our section of a `.repo` file.
 const SECTION: &str = "[salt]\n";
+
+/// In the line of rpm's about a package whose script has failed.
+pub const FAILED_SCRIPT: &str = "scriptlet failed";
 
 pub fn inventory() -> Command {
     // With a database that it cannot open, rpm can complain and still exit with 0.
@@ -45,12 +52,17 @@ pub fn is_unedited(file: &Path) -> Command {
     Command::script(r#"rpm -qf "$1" && ! rpm -Vf --nodeps --noscripts "$1" | grep -q "^..5.* $1\$""#).arg(file)
 }
 
-pub fn definition(files: Vec<Action>) -> RepositoryDefinition {
-    RepositoryDefinition { key: KEY.into(), key_encoding: Encoding::Armored, files, activate: vec![import_key()] }
-}
-
-pub fn import_key() -> Action {
-    Command::new("rpm").args(["--import", KEY]).busy_when(&["transaction lock"]).into()
+pub fn definition(context: &Context, files: Vec<Action>) -> RepositoryDefinition {
+    let imported = context.scratch.join("imported-keys");
+    let import = Command::script(include_str!("import_key.sh")).arg(KEY).arg(&imported);
+    let erase = Command::script(r#"[ ! -s "$1" ] || rpm --erase --allmatches $(cat "$1")"#).arg(&imported);
+    RepositoryDefinition {
+        key: KEY.into(),
+        key_encoding: Encoding::Armored,
+        files,
+        activate: vec![import.busy_when(&["transaction lock"]).into()],
+        deactivate: vec![erase.may_fail().into()],
+    }
 }
 
 /// An empty database tells what rpm calls the key.
@@ -90,40 +102,63 @@ pub fn setting<'a>(section: &'a str, name: &str) -> Option<&'a str> {
     settings.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
 }
 
-/// Every `.repo` file in `folder`, with what is left of it without Salt's sections, and whether it had any.
-pub fn without_salt(disk: &Disk, folder: &Path) -> impl Iterator<Item = (PathBuf, String, bool)> {
-    let is_salts = |section: &String| {
-        let address = setting(section, "baseurl").unwrap_or_default();
-        ["[salt]", "[salt-repo", "[saltstack"].iter().any(|name| section.starts_with(name))
-            || ["saltproject", "saltstack"].iter().any(|name| address.contains(name))
-    };
+/// The user and password of a section, or of zypper's file of credentials.
+pub fn login_in(text: &str) -> Option<Login> {
+    Some(Login { user: setting(text, "username")?.into(), password: setting(text, "password")?.into() })
+}
+
+pub fn login_lines(Login { user, password }: &Login) -> String {
+    format!("username={user}\npassword={password}\n")
+}
+
+/// Every `.repo` file in `folder`, whether or not it has a section of Salt's.
+pub fn all_sources(disk: &Disk, folder: &Path) -> Vec<OtherSource> {
     let files = disk.list(folder).into_iter().filter(|path| path.extension() == Some("repo".as_ref()));
-    files.filter_map(move |path| {
-        let (salts, others): (Vec<_>, Vec<_>) = sections(&disk.text(&path)?).into_iter().partition(is_salts);
-        Some((path, others.concat(), !salts.is_empty()))
-    })
+    files.filter_map(|path| split(disk, path)).collect()
 }
 
-/// Takes Salt's sections out of the files beside `ours`.
-pub fn retire_others(disk: &Disk, ours: &str) -> Vec<Action> {
+/// The files beside `ours` that have a section of Salt's.
+pub fn other_sources(disk: &Disk, ours: &str) -> Vec<OtherSource> {
     let ours = Path::new(ours);
-    without_salt(disk, ours.parent().unwrap_or(ours))
-        .filter(|(path, _, had_salt)| *had_salt && path != ours)
-        .map(|(path, rest, _)| match sections(&rest).len() {
-            1 => Action::SetAside(path),
-            _ => Action::write(&path, rest, Access::AsBefore),
-        })
-        .collect()
+    let all = all_sources(disk, ours.parent().unwrap_or(ours));
+    all.into_iter().filter(|file| !file.addresses.is_empty() && file.path != ours).collect()
 }
 
-/// Salt's scriptlets stop and restart its daemons with systemctl. Told that it is offline, it ignores them.
-pub fn holding_daemons(context: &Context, actions: Vec<Action>) -> Vec<Action> {
-    let offline = |action| match action {
-        Action::Run(command) => command.env("SYSTEMD_OFFLINE", "1").into(),
+fn split(disk: &Disk, path: PathBuf) -> Option<OtherSource> {
+    let (salts, others): (Vec<_>, Vec<_>) = sections(&disk.text(&path)?).into_iter().partition(|text| is_salts(text));
+    let address = |section: &String| setting(section, "baseurl").unwrap_or(name_of(section)).to_string();
+    let mut addresses: Vec<String> = salts.iter().map(address).collect();
+    addresses.dedup();
+    let has_others = others.iter().any(|section| section.starts_with('['));
+    Some(OtherSource { path, addresses, rest: others.concat(), has_others })
+}
+
+fn name_of(section: &str) -> &str {
+    section.strip_prefix('[').and_then(|rest| rest.split(']').next()).unwrap_or_default()
+}
+
+/// Under the names that the vendor's files have used, a section is Salt's whichever mirror it points to.
+fn is_salts(section: &str) -> bool {
+    let name = name_of(section);
+    matches!(name, "salt" | "saltstack" | "saltstack-repo" | "salt-repo")
+        || name.starts_with("salt-repo-")
+        || setting(section, "baseurl").is_some_and(is_salts_address)
+}
+
+/// For the commands that install Salt's packages: no scriptlet touches a daemon, and every core compiles the vendor's.
+pub fn installing_salt(context: &Context, actions: Vec<Action>) -> Vec<Action> {
+    let cores = context.platform.cores;
+    let helped = |action| match action {
+        Action::Run(command) if cores > 1 && command.uninterruptible => {
+            command.run_by(bytecode::help_to_compile(ONEDIR.as_ref(), cores - 1)).into()
+        }
         other => other,
     };
+    super::with_systemd_offline(context, actions.into_iter().map(helped).collect())
+}
 
-    actions.into_iter().map(offline).chain(context.reload_init.clone()).collect()
+pub fn check_installed(packages: &[Package]) -> Command {
+    Command::script(include_str!("check_installed.sh")).args(super::names(packages))
 }
 
 /// rpm renames an edited configuration file as it removes its package.

@@ -64,6 +64,12 @@ impl PackageManager for Pkg {
         let delete = pkg("delete").args(packages).uninterruptible().into();
         unlock(context, packages.iter().map(String::as_str)).chain([delete]).collect()
     }
+
+    /// `pkg delete` takes whatever depends on a package along, so a trial of it would tell nothing.
+    fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {
+        let by_name = added.iter().filter(|name| !name.contains('/'));
+        vec![Command::script(include_str!("unneeded.sh")).args(by_name).into()]
+    }
 }
 
 fn unlock<'a>(context: &Context, names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Action> {

@@ -8,6 +8,8 @@ use crate::model::command::Command;
 /// pacman's lock is a plain file, which outlives a pacman that was killed.
 const DROP_STALE_LOCK: &str = "grep -qsx pacman /proc/[0-9]*/comm || rm -f /var/lib/pacman/db.lck";
 
+const KEYRINGS: [&str; 4] = ["archlinux-keyring", "archlinuxarm-keyring", "manjaro-keyring", "cachyos-keyring"];
+
 pub struct Pacman;
 
 impl PackageManager for Pacman {
@@ -25,9 +27,10 @@ impl PackageManager for Pacman {
         packages.map(|(name, version)| (name.into(), Installed::at(version))).collect()
     }
 
+    /// A package from a newer index than the system's would be a partial upgrade, which Arch does not support.
     fn refresh(&self, context: &Context) -> Vec<Action> {
-        let unlock = context.interrupted.then(|| Command::script(DROP_STALE_LOCK).into());
-        unlock.into_iter().chain([pacman("--sync").arg("--refresh").into()]).collect()
+        let first_index = pacman("--sync").arg("--refresh").run_by(Command::script(include_str!("first_index.sh")));
+        drop_stale_lock(context).into_iter().chain([first_index.into()]).collect()
     }
 
     fn offers(&self, _context: &Context, package: &str) -> Command {
@@ -48,8 +51,25 @@ impl PackageManager for Pacman {
         ]
     }
 
-    fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
-        vec![pacman("--sync").arg("--sysupgrade").uninterruptible().into()]
+    fn check_installed(&self, packages: &[Package]) -> Option<Command> {
+        let script = r#"for name; do pacman --deptest "${name#*/}" || pacman --query --groups "$name" || exit; done"#;
+        Some(Command::script(script).args(super::names(packages)))
+    }
+
+    /// The keyring goes first, since newer packages may be signed by keys that the installed one lacks.
+    fn upgrade_system(&self, context: &Context) -> Vec<Action> {
+        let keyrings: Vec<&str> = KEYRINGS.into_iter().filter(|name| context.installed.contains_key(*name)).collect();
+        let mut actions = Vec::from_iter(drop_stale_lock(context));
+        actions.push(pacman("--sync").arg("--refresh").into());
+        if !keyrings.is_empty() {
+            actions.push(pacman("--sync").arg("--needed").args(keyrings).uninterruptible().into());
+        }
+        actions.push(pacman("--sync").arg("--sysupgrade").uninterruptible().into());
+        actions
+    }
+
+    fn upgrades_first(&self) -> bool {
+        true
     }
 
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
@@ -59,6 +79,10 @@ impl PackageManager for Pacman {
     fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {
         super::removable_by("pacman --remove --print", added)
     }
+}
+
+fn drop_stale_lock(context: &Context) -> Option<Action> {
+    context.interrupted.then(|| Command::script(DROP_STALE_LOCK).into())
 }
 
 fn pacman(operation: &str) -> Command {

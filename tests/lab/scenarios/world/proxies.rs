@@ -1,0 +1,38 @@
+//! Proxies as the world has them.
+
+use crate::harness::{Host, PROGRAM, Proxy, built, mirror};
+
+fn with_repo_key(host: Host) -> Host {
+    host.write("/root/salt.asc", std::fs::read(built("keys").join("salt.asc")).unwrap());
+    host
+}
+
+#[test]
+fn debians_squid_as_it_comes_carries_plain_http_and_https() {
+    let host = with_repo_key(Host::debian());
+    host.apt_install("squid");
+    host.wait_until("ss -Hltn sport = 3128 | grep -q .");
+    let through_squid = "-X -H http://localhost:3128";
+
+    host.install(&format!("{through_squid} -l tarball 3008.1"));
+    host.install(&format!("{through_squid} tarball 3008.2"));
+    host.bootstrap("uninstall").succeeds();
+    host.install(&format!("{through_squid} -l --repo-key /root/salt.asc stable"));
+
+    host.wait_until("grep -q 'GET http://mirror/slim/saltproject-deb/pool/salt-minion' /var/log/squid/access.log");
+    let log = host.read("/var/log/squid/access.log");
+    assert!(log.contains("GET http://mirror/slim/saltproject-generic/onedir/3008.1/"), "{log}");
+    assert!(log.contains("CONNECT mirror:443") && !log.contains("DENIED"), "{log}");
+}
+
+#[test]
+fn plain_http_brings_the_proxys_login_and_a_socks_proxy_is_refused() {
+    let (host, proxy) = (Host::debian(), Proxy::start());
+
+    let socks = host.run(&format!("all_proxy=socks5://me:sesame@{}:1080 {PROGRAM} -R mirror/slim", proxy.host.address));
+    socks.exits(1).says("is a SOCKS proxy").says("hint: name an HTTP proxy").never_says("sesame");
+
+    proxy.confine(&host);
+    host.bootstrap(&format!("-X -l -H {} -R lab:s3cret@mirror/login/slim tarball", proxy.url())).succeeds();
+    assert_eq!(mirror::requests_from(&host), [""; 0]);
+}
