@@ -169,9 +169,11 @@ fn cached(context: &Context) -> Command {
 }
 
 fn install(context: &Context, options: &[&str], packages: &[Package]) -> Command {
-    let removals = displaced_by(context, packages).into_iter().map(|name| format!("!{name}"));
+    let removals: Vec<String> = displaced_by(context, packages).iter().map(|name| format!("!{name}")).collect();
+    let changes_vendor = !removals.is_empty();
     cached(context)
         .args(["install", "--no-recommends", "--auto-agree-with-licenses", "--oldpackage"])
+        .args(changes_vendor.then_some("--allow-vendor-change"))
         .args(options)
         .args(packages.iter().map(|package| package.spelled("=")))
         .args(removals)
