@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Host;
 use crate::model::distro::PackageNames;
-use crate::model::receipt::Form;
+use crate::model::receipt::{Form, Unpackaged};
 use crate::model::version::Version;
 use crate::os::Disk;
 
@@ -83,6 +83,21 @@ impl Salt {
         words.find(|word| word.rsplit('/').next().is_some_and(|name| name.starts_with("python3"))).map(PathBuf::from)
     }
 
+    /// The packages in Salt's Python, with those that salt-pip added.
+    pub fn distributions(&self, disk: &Disk) -> Vec<Distribution> {
+        let named = |folder: PathBuf, start: &str| -> Vec<PathBuf> {
+            let fits =
+                |entry: &PathBuf| entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start));
+            disk.list(folder).into_iter().filter(fits).collect()
+        };
+        let roots = self.home.clone().map_or(vec!["/usr".into(), "/usr/local".into()], |home| vec![home]);
+        let libraries = roots.iter().flat_map(|root| ["lib", "lib64"].map(|name| named(root.join(name), "python3")));
+        let sites =
+            libraries.flatten().flat_map(|library| ["site-packages", "dist-packages"].map(|name| library.join(name)));
+        let extras = self.home.iter().flat_map(|home| named(home.clone(), "extras-"));
+        sites.chain(extras).flat_map(|folder| distributions_in(disk, &folder)).collect()
+    }
+
     /// Such as `python3.10`.
     pub fn python(&self, disk: &Disk) -> Option<String> {
         Some(library(disk, self.home.as_ref()?)?.file_name()?.to_str()?.into())
@@ -101,7 +116,32 @@ fn library(disk: &Disk, home: &Path) -> Option<PathBuf> {
 }
 
 fn version_in(disk: &Disk, home: &Path) -> Option<String> {
-    let version =
-        |entry: &PathBuf| Some(entry.file_name()?.to_str()?.strip_prefix("salt-")?.strip_suffix(".dist-info")?.into());
-    disk.list(library(disk, home)?.join("site-packages")).iter().find_map(version)
+    versions_in(disk, home).into_iter().next()
+}
+
+/// There are several where one archive was unpacked over another.
+fn versions_in(disk: &Disk, home: &Path) -> Vec<String> {
+    let found = library(disk, home).map(|library| distributions_in(disk, &library.join("site-packages")));
+    found.into_iter().flatten().filter(|found| found.name == "salt").map(|salt| salt.version).collect()
+}
+
+/// Whether the folder holds another release of Salt than the receipt says.
+pub fn holds_other_than(disk: &Disk, recorded: &Unpackaged) -> bool {
+    let release = recorded.version.split('-').next().unwrap_or_default();
+    versions_in(disk, &recorded.home).iter().any(|version| version != release)
+}
+
+/// A Python package, as the name of its metadata folder spells it.
+pub struct Distribution {
+    pub name: String,
+    pub version: String,
+}
+
+fn distributions_in(disk: &Disk, folder: &Path) -> Vec<Distribution> {
+    let distribution = |entry: &PathBuf| {
+        let name = entry.file_name()?.to_str()?;
+        let mut words = name.strip_suffix(".dist-info").or(name.strip_suffix(".egg-info"))?.split('-');
+        Some(Distribution { name: words.next()?.into(), version: words.next().unwrap_or_default().into() })
+    };
+    disk.list(folder).iter().filter_map(distribution).collect()
 }

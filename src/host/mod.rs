@@ -6,6 +6,7 @@ mod distro_tests;
 pub mod installed_salt;
 pub mod link;
 mod os_release;
+pub mod ownership;
 pub mod readiness;
 mod running;
 mod system;

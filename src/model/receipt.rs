@@ -28,7 +28,13 @@ pub struct Receipt {
     pub unfinished: bool,
     /// A Salt that no package manager knows of.
     pub unpackaged: Option<Unpackaged>,
+    /// Its folder has yet to get the file that marks it as ours.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub tree_unmarked: bool,
     pub mirror: Option<String>,
+    /// Only while no file of the package manager's holds it. Root alone can read the receipt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mirror_login: Option<MirrorLogin>,
     pub pin: Option<Wanted>,
     /// Each path that we changed, with the copy of what was there first, if anything was.
     pub originals: BTreeMap<PathBuf, Option<PathBuf>>,
@@ -45,6 +51,15 @@ pub struct Receipt {
     pub packages: BTreeSet<String>,
     /// Those of them that we asked for by name.
     pub named_packages: BTreeSet<String>,
+    /// What tells our install of each of them from a later one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub arrivals: BTreeMap<String, Arrival>,
+    /// Those of them that an uninstall has removed. Only their configuration is still ours.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub removed_packages: BTreeSet<String>,
+    /// Packages that were ours until someone else installed them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub given_up: BTreeSet<String>,
     /// Names in `-p` that are no package's own, and that the package manager met with another.
     pub provided: BTreeSet<String>,
     /// The host's packages just before an install. It is kept until the packages that the install added are in `packages`.
@@ -72,6 +87,34 @@ pub struct Unpackaged {
     pub version: String,
     /// The `-x` that made the virtual environment.
     pub python: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct MirrorLogin {
+    pub user: String,
+    pub password: String,
+}
+
+/// What a package manager says of how a package came to be installed. None of it is compared with a clock.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Arrival {
+    /// The line in its log on the last fresh install, which an upgrade does not change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub logged: Option<String>,
+    pub version: Option<String>,
+    /// rpm's time of the install, which an upgrade does change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+}
+
+impl Arrival {
+    /// Whether this is another install than `earlier`, and not that one upgraded. A log that is gone shows nothing.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        let logged_anew = self.logged.is_some() && self.logged != earlier.logged;
+        let has_other_time = self.time.is_some() && earlier.time.is_some() && self.time != earlier.time;
+        logged_anew || (has_other_time && self.version == earlier.version)
+    }
 }
 
 /// How a Salt got onto a host.
@@ -116,12 +159,17 @@ pub enum Fact {
         before: BTreeSet<String>,
     },
     PackagesAdded(BTreeSet<String>),
+    Arrivals(BTreeMap<String, Arrival>),
+    PackagesGivenUp(BTreeSet<String>),
+    PackagesRemoved(Vec<String>),
     Provided(Vec<String>),
     InstallBegun {
         first: bool,
     },
     InstallFinished(Option<Unpackaged>),
+    TreeMarked,
     Mirror(Option<String>),
+    MirrorLogin(MirrorLogin),
     Pin(Wanted),
     Pip(Pip),
     UserAdded,
@@ -129,6 +177,8 @@ pub enum Fact {
     Answered(Daemon, Answer),
     /// Nothing was at this path before us, so `uninstall --purge` may remove all that comes to be there.
     WasAbsent(PathBuf),
+    /// This path, and all under it, is no longer ours to restore.
+    Forgotten(PathBuf),
     SaltRemoved,
 }
 
@@ -161,26 +211,54 @@ impl Receipt {
             Fact::Loaded(daemon, loaded) => drop(self.loaded.insert(daemon, loaded)),
             Fact::NothingOwed(daemon) => drop(self.owed_restarts.remove(&daemon)),
             Fact::InstallingPackages { named, before } => {
+                // After a crash we install these again, which gives them a new time.
+                for (_, arrival) in self.arrivals.iter_mut().filter(|(name, _)| self.unfinished && named.contains(name))
+                {
+                    arrival.time = None;
+                }
                 self.named_packages.extend(named.into_iter().filter(|name| !before.contains(name)));
-                self.packages_before.get_or_insert(before);
+                // One that has been removed since an earlier run began is new, too, if it comes back.
+                self.packages_before.get_or_insert(before.clone()).retain(|name| before.contains(name));
             }
             Fact::PackagesAdded(names) => {
+                self.arrivals.retain(|name, _| !names.contains(name));
+                self.removed_packages.retain(|name| !names.contains(name));
+                self.given_up.retain(|name| !names.contains(name));
                 self.packages.extend(names);
                 self.packages_before = None;
             }
+            Fact::Arrivals(arrivals) => self.arrivals.extend(arrivals),
+            Fact::PackagesGivenUp(names) => {
+                self.arrivals.retain(|name, _| !names.contains(name));
+                for claimed in [&mut self.packages, &mut self.named_packages, &mut self.removed_packages] {
+                    claimed.retain(|name| !names.contains(name));
+                }
+                self.given_up.extend(names);
+            }
+            Fact::PackagesRemoved(names) => self.removed_packages.extend(names),
             Fact::Provided(names) => self.provided.extend(names),
             Fact::InstallBegun { first } => {
                 (self.unfinished, self.installed_by_us) = (true, self.installed_by_us || first)
             }
-            Fact::InstallFinished(unpackaged) => (self.unfinished, self.unpackaged) = (false, unpackaged),
-            Fact::Mirror(mirror) => self.mirror = mirror,
+            Fact::InstallFinished(unpackaged) => {
+                // Packages came through the package manager, whose own file now holds the login.
+                self.mirror_login.take_if(|_| unpackaged.is_none());
+                (self.unfinished, self.tree_unmarked, self.unpackaged) = (false, unpackaged.is_some(), unpackaged)
+            }
+            Fact::TreeMarked => self.tree_unmarked = false,
+            Fact::Mirror(mirror) => {
+                self.mirror_login.take_if(|_| mirror != self.mirror);
+                self.mirror = mirror
+            }
+            Fact::MirrorLogin(login) => self.mirror_login = Some(login),
+            Fact::Forgotten(path) => self.forget(&path),
             Fact::Pin(wanted) => self.pin = Some(wanted),
             Fact::Pip(pip) => self.pip = pip,
             Fact::UserAdded => self.user_added = true,
             Fact::Consumed(paths) => self.consumed.extend(paths),
             Fact::Answered(daemon, answer) => drop(self.answers.insert(daemon, answer)),
             Fact::WasAbsent(path) => drop(self.originals.entry(path).or_insert(None)),
-            // What a later `--purge` needs stays.
+            // What a later `--purge` needs stays, and where a later install gets Salt from.
             Fact::SaltRemoved => {
                 *self = Self {
                     format: self.format,
@@ -191,6 +269,11 @@ impl Receipt {
                     folders: std::mem::take(&mut self.folders),
                     packages: std::mem::take(&mut self.packages),
                     named_packages: std::mem::take(&mut self.named_packages),
+                    arrivals: std::mem::take(&mut self.arrivals),
+                    removed_packages: std::mem::take(&mut self.removed_packages),
+                    given_up: std::mem::take(&mut self.given_up),
+                    mirror: self.mirror.take(),
+                    mirror_login: self.mirror_login.take(),
                     user_added: self.user_added,
                     ..Self::default()
                 }
@@ -227,6 +310,12 @@ impl fmt::Display for Fact {
             Self::NothingOwed(daemon) => write!(f, "that nothing is owed to {}", daemon.name()),
             Self::InstallingPackages { .. } => write!(f, "which packages were here before"),
             Self::PackagesAdded(_) => write!(f, "which packages we added"),
+            Self::Arrivals(_) => write!(f, "when our packages arrived"),
+            Self::PackagesGivenUp(_) => write!(f, "which packages someone else has installed since"),
+            Self::PackagesRemoved(_) => write!(f, "which packages are removed"),
+            Self::TreeMarked => write!(f, "that Salt's folder is marked"),
+            Self::MirrorLogin(_) => write!(f, "the mirror's login"),
+            Self::Forgotten(path) => write!(f, "that {} is no longer ours", path.display()),
             Self::Provided(_) => write!(f, "which names other packages provide"),
             Self::InstallBegun { .. } => write!(f, "that the install has begun"),
             Self::InstallFinished(_) => write!(f, "that the install is finished"),

@@ -7,6 +7,7 @@ mod dnf;
 mod emerge;
 mod listing;
 mod other_sources;
+pub mod ownership;
 mod pacman;
 mod pkg;
 mod pkg_add;

@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::{Finish, Situation, access};
 use crate::base::shell::quote;
 use crate::host::Salt;
-use crate::host::installed_salt::{COMMANDS, program};
+use crate::host::installed_salt::{COMMANDS, Distribution, program};
+use crate::host::ownership::tree_mark;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -16,8 +17,12 @@ use crate::os::Account;
 use crate::base::text::listing;
 use crate::model::receipt::Fact;
 use crate::model::receipt::Form;
-use crate::model::receipt::Pip;
+use crate::model::receipt::{MirrorLogin, Pip};
+use crate::plan::situation::package;
 use crate::plan::sources::pip;
+
+const TREE_MARK_TEXT: &str =
+    "minion-bootstrap installed this Salt. Its uninstall leaves a folder without this file alone.\n";
 
 pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
     let Situation { request, host, .. } = situation;
@@ -26,6 +31,19 @@ pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
     // The install has succeeded, so what still seems to be missing goes by another name.
     let provided = situation.missing(&request.packages).iter().map(|package| package.spelled("=")).collect();
     steps.note(situation.new_facts([Fact::Provided(provided)]));
+    if host.receipt.packages_before.is_some() {
+        steps.note(count_packages(situation)?);
+    }
+    if let Some(tree) = host.receipt.unpackaged.as_ref().filter(|_| host.receipt.tree_unmarked) {
+        let mark = Action::write(tree_mark(&tree.home), TREE_MARK_TEXT, Access::Everyone);
+        steps.add(format!("mark {} as ours", tree.home.display()), [mark, Action::Note(Fact::TreeMarked)]);
+    }
+    if salt.form == Form::Tarball && !request.config_only {
+        // No package manager keeps the login for an archive.
+        let login = request.mirror.iter().flat_map(|mirror| mirror.login.clone());
+        let facts = login.map(|login| Fact::MirrorLogin(MirrorLogin { user: login.user, password: login.password }));
+        steps.note(situation.new_facts(facts));
+    }
     if salt.form != Form::Packages {
         steps.add(
             format!("put Salt's commands in {}", host.layout.commands.display()),
@@ -54,6 +72,16 @@ pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Notes which of the packages that have appeared since the install began are ours. Others may have added some, above
+/// all after a run that was killed.
+fn count_packages(situation: &Situation) -> Result<Vec<Fact>> {
+    let (host, records) = (situation.host, situation.host.package_records()?);
+    // A group, a pattern or a file in `-p` does not tell which packages it stands for.
+    let is_known = |spec: &String| records.providers(&package(spec).name).any(|name| host.packages.contains_key(name));
+    let can_tell = records.knows_needs() && situation.request.packages.iter().all(is_known);
+    Ok(host.claims(&records, !can_tell).facts)
 }
 
 fn commands(situation: &Situation, salt: &Salt) -> Vec<Action> {
@@ -97,5 +125,50 @@ fn wanted_pip_packages(situation: &Situation) -> Pip {
 
 pub fn lacks_pip_packages(situation: &Situation) -> bool {
     let (recorded, wanted) = (&situation.host.receipt.pip, wanted_pip_packages(situation));
-    !wanted.packages.is_empty() && (wanted.packages != recorded.packages || wanted.python != recorded.python)
+    if wanted.packages.is_empty() {
+        return false;
+    }
+    if wanted.packages != recorded.packages || wanted.python != recorded.python {
+        return true;
+    }
+    // One that someone has removed comes back only when it is asked for again.
+    let (asked, host) = (&situation.request.pip_packages, situation.host);
+    let Some(salt) = host.salt.as_ref().filter(|_| !asked.is_empty()) else { return false };
+    let installed = salt.distributions(&host.disk);
+    asked.iter().any(|requirement| is_unmet(requirement, &installed))
+}
+
+/// False where the names on disk cannot tell: for a path, an address, or a requirement with a condition.
+fn is_unmet(requirement: &str, installed: &[Distribution]) -> bool {
+    let name = pip::name_of(requirement);
+    let is_file = ["-whl", "-zip", "-gz", "-tgz", "-bz2"].iter().any(|ending| name.ends_with(ending));
+    if is_file || !name.starts_with(char::is_alphanumeric) || name.contains('/') || requirement.contains(';') {
+        return false;
+    }
+    // To pip, 1.16 and 1.16.0 are one version.
+    let numbers = |version: &str| {
+        let mut numbers = version.trim().split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u64>>>()?;
+        while numbers.pop_if(|last| *last == 0).is_some() {}
+        Some(numbers)
+    };
+    let exact = requirement.split_once("==").and_then(|(_, version)| numbers(version));
+    let fits = |found: &Distribution| exact.is_none() || numbers(&found.version).is_none_or(|now| Some(now) == exact);
+    !installed.iter().any(|found| pip::name_of(&found.name) == name && fits(found))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_requirement_is_unmet_only_if_the_names_on_disk_show_it() {
+        let installed = [Distribution { name: "Py_YAML".into(), version: "6.0.0".into() }];
+        for met in ["py-yaml", "py.yaml[c]>=5", "py-yaml==6", "py-yaml==6.*", "./six", "six.whl", "six; os_name=='nt'"]
+        {
+            assert!(!is_unmet(met, &installed), "{met}");
+        }
+        for unmet in ["six", "six>=1", "py-yaml==5.4", "six @ https://example.com/six.whl"] {
+            assert!(is_unmet(unmet, &installed), "{unmet}");
+        }
+    }
 }

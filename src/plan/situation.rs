@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::base::network::Login;
 use crate::base::problem::failure;
 use crate::host::Host;
 use crate::model::action::Action;
@@ -29,7 +30,12 @@ pub struct Situation<'a> {
 
 impl<'a> Situation<'a> {
     pub fn new(request: &'a Request, host: &'a Host, scratch: &'a Path) -> Self {
-        Self { request, host, scratch, repository: repository::in_force(request, host) }
+        let mut repository = repository::in_force(request, host);
+        if repository.login.is_none() && repository::mirror_name(&repository) == host.receipt.mirror {
+            let kept = host.receipt.mirror_login.clone();
+            repository.login = kept.map(|kept| Login { user: kept.user, password: kept.password });
+        }
+        Self { request, host, scratch, repository }
     }
 
     /// The same request on the host as some steps will have left it.

@@ -1,0 +1,11 @@
+# shellcheck shell=sh
+# Prints what each package provides and needs, and what the logs say of installs, oldest first.
+logs() {
+  # shellcheck disable=SC2012 # Only ls sorts log.10.gz after log.9.gz.
+  ls -vr "$1"* 2>/dev/null | xargs -r gzip -dcf
+}
+# shellcheck disable=SC2016
+dpkg-query -W -f='package\t${Package}\t${Provides}\t${Pre-Depends},${Depends}\n' || exit
+logs /var/log/dpkg.log | grep -a '^[-0-9]* [:0-9]* install '
+logs /var/log/apt/history.log | grep -aE '^(Start-Date|Commandline|Install|End-Date): '
+exit 0

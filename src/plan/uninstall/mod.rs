@@ -1,0 +1,278 @@
+//! Takes away what the receipt says that we added, if the host shows that it is still ours, and nothing else.
+
+mod daemons;
+mod files;
+mod packages;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use self::daemons::{Daemons, service_files};
+use self::files::Files;
+use self::packages::Packages;
+use super::Situation;
+use super::order::Performer;
+use crate::base::network::{Url, find_login};
+use crate::base::text::listing;
+use crate::host::Host;
+use crate::host::ownership::tree_mark;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::{Fact, MirrorLogin};
+use crate::model::request::Request;
+use crate::model::step::{self, Remove, Step, Steps, Stop};
+use crate::packages::PackageManager;
+use crate::packages::ownership::{self, Records};
+
+/// Decides what goes, and has `performer` take it away.
+#[cfg(test)]
+pub fn run(purge: bool, performer: &mut dyn Performer) -> Result<()> {
+    Uninstall::of(performer.host(), purge)?.run(performer)
+}
+
+/// What goes and what stays. It is decided once, while the host still has all that shows whose a thing is.
+pub struct Uninstall {
+    purge: bool,
+    packages: Packages,
+    daemons: Daemons,
+    files: Files,
+    /// The Salt that stays was there before us.
+    was_not_ours: bool,
+}
+
+impl Uninstall {
+    pub fn of(host: &Host, purge: bool) -> Result<Self> {
+        Ok(Self::with_records(host, &host.package_records()?, purge))
+    }
+
+    fn with_records(host: &Host, records: &Records, purge: bool) -> Self {
+        let (request, scratch) = (Request::default(), host.layout.scratch());
+        let packages = Packages::of(host, records);
+        let daemons = Daemons::of(host, &packages);
+        let files = Files::of(&Situation::new(&request, host, &scratch), &packages, &daemons, purge);
+        let was_not_ours = daemons.salt_stays && !host.receipt.installed_by_us;
+        Self { purge, packages, daemons, files, was_not_ours }
+    }
+
+    pub fn leaves_salt(&self) -> bool {
+        self.daemons.salt_stays
+    }
+
+    pub fn leaves_configuration(&self) -> bool {
+        !self.purge || self.files.data_is_shared
+    }
+
+    pub fn stops(&self, daemon: Daemon) -> bool {
+        self.daemons.ours.contains(&daemon)
+    }
+
+    /// The order of an uninstall, for a real run and a forecast alike.
+    pub fn run(&self, performer: &mut dyn Performer) -> Result<()> {
+        let (request, scratch) = (Request::default(), performer.host().layout.scratch());
+        performer.warn(&self.notices(performer.host()));
+        let first = self.remove_salt(&Situation::new(&request, performer.host(), &scratch));
+        let output = performer.perform(&first)?;
+        performer.look_again(None)?;
+
+        // A forecast has no output, and assumes that the package manager agrees.
+        let agreed =
+            output.zip(performer.host().system.manager).map(|(output, manager)| manager.parse_unneeded(&output));
+        let is_unneeded = |name: &String| agreed.as_ref().is_none_or(|agreed| agreed.contains(name));
+        let (unneeded, wanted): (Vec<String>, Vec<String>) =
+            self.packages.others.iter().cloned().partition(is_unneeded);
+        performer.warn(packages::stay(&wanted, "the package manager does not list", "as unneeded").as_slice());
+        let rest = self.remove_the_rest(&Situation::new(&request, performer.host(), &scratch), &unneeded);
+        performer.perform(&rest).map(drop)
+    }
+
+    fn notices(&self, host: &Host) -> Vec<String> {
+        let not_ours = "Salt was here before minion-bootstrap, or came by other means, so it stays";
+        let mut notices = Vec::from_iter(self.was_not_ours.then(|| not_ours.to_string()));
+        notices.extend([&self.packages.notices[..], &self.daemons.notices, &self.files.notices].concat());
+        if self.purge && !self.files.copies_to_keep.is_empty() {
+            let kept = host.layout.state().join("kept");
+            notices.push(format!("our copies of what we replaced and do not put back stay in {}", kept.display()));
+        }
+        notices
+    }
+
+    /// Stops and removes Salt. If we added other packages, the last step's output names those that nothing needs.
+    fn remove_salt(&self, situation: &Situation) -> Vec<Step> {
+        let (host, packages) = (situation.host, &self.packages);
+        let mut stop = Steps::<Stop>::default();
+        if host.disk.exists(host.layout.receipt()) {
+            stop.note(situation.new_facts(packages.facts.iter().cloned().chain(self.login_to_keep(situation))));
+        }
+        for daemon in self.daemons.ours.iter().copied() {
+            let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
+            stop.add(format!("stop {}", service.name), if state.running { init.stop(&service) } else { Vec::new() });
+            stop.add(
+                format!("disable {} at boot", service.name),
+                if state.enabled { init.disable(&service) } else { Vec::new() },
+            );
+            // A package's script that we replaced must be back before the package goes, or it would outlive it.
+            let is_replaced =
+                |path: &PathBuf| self.files.restore.contains(path) && host.receipt.originals[path].is_some();
+            let scripts = service_files(host, daemon).into_iter().filter(is_replaced);
+            stop.add(
+                format!("put back the package's own script for {}", service.name),
+                scripts.filter(|_| !packages.with_salt.is_empty()).map(Action::Restore),
+            );
+        }
+
+        let mut remove = Steps::<Remove>::default();
+        let Some(manager) = host.system.manager else { return stop.to_vec() };
+        let mut actions = self.remove_salts_packages(situation, manager);
+        let held = host.after(&actions);
+        actions.extend(manager.allow_starts(&situation.on(&held).packaging()));
+        let summary = match &packages.with_salt[..] {
+            [] => "let packages start services again".into(),
+            names => format!("remove {}", listing(names)),
+        };
+        remove.add(summary, actions);
+        let has_shared_files = |name: &String| self.files.data_is_shared && packages::is_salts(host, name);
+        let gone: Vec<String> = packages.gone.iter().filter(|name| !has_shared_files(name)).cloned().collect();
+        if self.purge && !gone.is_empty() {
+            remove.add(format!("purge {}", listing(&gone)), manager.purge_removed(&gone));
+        }
+        if !packages.others.is_empty() {
+            remove.add(
+                "find the packages that only Salt needed",
+                manager.unneeded(&situation.packaging(), &packages.others),
+            );
+        }
+        [&stop[..], &remove].concat()
+    }
+
+    fn remove_salts_packages(&self, situation: &Situation, manager: &dyn PackageManager) -> Vec<Action> {
+        let (context, names) = (situation.packaging(), &self.packages.with_salt);
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let (mut forget, mut lock_again) = (manager.forget(&context), Vec::new());
+        if self.files.repository_stays {
+            // The key stays trusted. A file of locks is in the way of the removal, and is back after it.
+            forget.retain(|action| matches!(action, Action::Put(_)));
+            let as_it_is = |path: &Path| Some(Action::put(path, context.disk.read(path)?, Access::AsBefore));
+            lock_again.extend(forget.iter().filter_map(Action::created_path).filter_map(as_it_is));
+        }
+        let remove = manager.remove(&context, names, !self.leaves_configuration());
+        [manager.forbid_starts(&context), manager.repair(&context), forget, remove, lock_again].concat()
+    }
+
+    /// The mirror's login is about to go with the package manager's file, and the next install will need it.
+    fn login_to_keep(&self, situation: &Situation) -> Option<Fact> {
+        let host = situation.host;
+        let is_ours = |path: &&PathBuf| ownership::is_among_sources(path) && path.file_stem() == Some("salt".as_ref());
+        let texts = self.files.restore.iter().filter(is_ours).filter_map(|path| host.disk.text(path));
+        let text = texts.collect::<Vec<_>>().join("\n");
+        let mirror = host.receipt.mirror.as_ref().filter(|_| !self.purge)?;
+        let as_in_netrc = |scheme| find_login(&text, &Url::parse(&format!("{scheme}://{mirror}"))?);
+        let setting = |name| text.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
+        let login = match as_in_netrc("https").or_else(|| as_in_netrc("http")) {
+            Some(login) => MirrorLogin { user: login.user, password: login.password },
+            None => MirrorLogin { user: setting("username=")?, password: setting("password=")? },
+        };
+        Some(Fact::MirrorLogin(login))
+    }
+
+    fn remove_the_rest(&self, situation: &Situation, unneeded: &[String]) -> Vec<Step> {
+        let (host, receipt, layout) = (situation.host, &situation.host.receipt, &situation.host.layout);
+        let mut steps = Steps::<Remove>::default();
+        if let Some(manager) = host.system.manager.filter(|_| !unneeded.is_empty()) {
+            let remove = ownership::remove_others(manager, &situation.packaging(), unneeded, self.purge);
+            steps.add(format!("remove {}", listing(unneeded)), remove);
+        }
+        let removed = [&self.packages.with_salt[..], &self.packages.gone, unneeded].concat();
+        steps.note(situation.new_facts([Fact::PackagesRemoved(removed)]));
+
+        // dpkg removes /opt along with the last package that has files there.
+        let made = |folder: &str| receipt.folders.contains(Path::new(folder));
+        if made("/opt/saltstack") && !made("/opt") && !host.disk.exists("/opt") {
+            steps.add("put back /opt", [Command::new("mkdir").args(["-m", "755", "/opt"])]);
+        }
+        self.restore_files(host, &mut steps);
+        if self.purge && receipt.user_added && !self.daemons.salt_stays && !self.files.data_is_shared {
+            let commands = host.system.distro.remove_user.iter().map(|words| Command::new(&words[0]).args(&words[1..]));
+            steps.add_optional("remove the user salt", commands);
+        }
+        if !host.disk.exists(layout.receipt()) {
+            return steps.to_vec();
+        }
+        let empty_folders = receipt.folders.iter().rev().cloned().map(Action::RemoveIfEmpty);
+        if self.purge {
+            let mut actions: Vec<Action> = empty_folders.clone().collect();
+            actions.extend(remove_all_but(host, &layout.state(), &self.files.copies_to_keep));
+            actions.extend(own_traces(host, self.daemons.salt_stays).into_iter().chain(empty_folders));
+            let what = if self.files.copies_to_keep.is_empty() { layout.state() } else { layout.receipt() };
+            steps.add(format!("remove {}", what.display()), actions);
+            return steps.to_vec();
+        }
+        // While someone needs the Salt that we installed, later runs need all that the receipt knows of it.
+        let is_needed = receipt.installed_by_us && (self.packages.salt_stays || self.our_tree_stays(host));
+        let done = situation.new_facts((!is_needed).then_some(Fact::SaltRemoved));
+        // A folder that holds the configuration stays, and must not make every later uninstall a step.
+        if !done.is_empty() || step::count(&steps) > 0 {
+            steps.add("remove the folders that we made, where they are empty", situation.pending(empty_folders));
+        }
+        steps.note(done);
+        steps.to_vec()
+    }
+
+    fn our_tree_stays(&self, host: &Host) -> bool {
+        host.receipt.unpackaged.as_ref().is_some_and(|salt| self.daemons.trees_that_stay.contains(&salt.home))
+    }
+
+    fn restore_files(&self, host: &Host, steps: &mut Steps<Remove>) {
+        let (originals, before) = (&host.receipt.originals, steps.len());
+        // A tree that is half removed may have lost its mark, and must not then pass for someone else's.
+        let unmark = |tree: &Path| {
+            let mark = tree_mark(tree);
+            originals.contains_key(&mark).then_some(Action::Note(Fact::Forgotten(mark)))
+        };
+        for path in &self.files.restore {
+            let Some(copy) = originals.get(path) else { continue };
+            let verb = if copy.is_some() { "put back" } else { "remove" };
+            steps.add(
+                format!("{verb} {}", path.display()),
+                unmark(path).into_iter().chain([Action::Restore(path.clone())]),
+            );
+        }
+        for path in &self.files.remove {
+            let remove = [Action::Remove(path.clone()), Action::Note(Fact::Forgotten(path.clone()))];
+            steps.add(format!("remove {}", path.display()), unmark(path).into_iter().chain(remove));
+        }
+        if host.system.booted && steps.len() > before {
+            steps.add("have the init system read its services again", host.system.init.reload());
+        }
+    }
+}
+
+fn remove_all_but(host: &Host, path: &Path, kept: &[PathBuf]) -> Vec<Action> {
+    if kept.iter().any(|copy| copy == path) {
+        return Vec::new();
+    }
+    if !kept.iter().any(|copy| copy.starts_with(path)) {
+        return vec![Action::Remove(path.into())];
+    }
+    host.disk.list(path).iter().flat_map(|entry| remove_all_but(host, entry, kept)).collect()
+}
+
+/// Under a prefix our log and lock go too, so that the folder can.
+fn own_traces(host: &Host, salt_stays: bool) -> Vec<Action> {
+    let layout = &host.layout;
+    let Some(prefix) = &layout.prefix else { return Vec::new() };
+    let pid_files = |daemon: Daemon| {
+        ["", "process_responsibility_"].map(|kind| layout.at(&format!("/var/run/{kind}{}.pid", daemon.program())))
+    };
+    let of_daemons =
+        [layout.at("/run/ma"), layout.at("/run/mi")].into_iter().chain(Daemon::ALL.into_iter().flat_map(pid_files));
+    let files = [layout.log(), layout.lock()].into_iter().chain(of_daemons.filter(|_| !salt_stays));
+    let folders = ["var/log", "var/run", "var/lib", "var/cache", "var", "run", "etc", ""].map(|name| prefix.join(name));
+    files.map(Action::Remove).chain(folders.map(Action::RemoveIfEmpty)).collect()
+}
