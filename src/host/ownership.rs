@@ -129,12 +129,7 @@ impl Host {
         (!is_packaged && !is_ours && disk.exists(onedir.join("salt-call"))).then_some(onedir)
     }
 
-    /// Whether `path` is `folder` or lies in it, by whichever link or mount it is reached.
-    pub fn lies_in(&self, path: &Path, folder: &Path) -> bool {
-        path.starts_with(folder) || self.lies_below(path, folder)
-    }
-
-    /// Whether the entry `path`, which may be a link, is really held by `folder` or by a folder in it.
+    /// Whether the entry `path`, which may be a link, is in `folder`, by whichever link or mount it is reached.
     pub fn lies_below(&self, path: &Path, folder: &Path) -> bool {
         let place = self.disk.real_place(path);
         place.ancestors().skip(1).any(|above| above == folder || self.disk.is_same_file(above, folder))

@@ -6,3 +6,4 @@ mod grammar;
 mod harness;
 mod input;
 mod output;
+mod uninstall;

@@ -1,6 +1,6 @@
 //! Which daemons an uninstall stops, and whether someone else has come to use Salt.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::packages::Packages;
 use crate::host::Host;
@@ -78,13 +78,13 @@ fn has_our_service(host: &Host, daemon: Daemon) -> bool {
 
 /// A service that was only tuned still runs our Salt.
 fn runs_another_salt(host: &Host, daemon: Daemon) -> bool {
-    let Some(salt) = host.receipt.unpackaged.as_ref().filter(|_| host.state(daemon).defined) else { return false };
+    let Some(salt) = host.receipt.unpackaged.as_ref() else { return false };
     let command = host.layout.commands.join(daemon.program());
     let leads_elsewhere = |path: &PathBuf| {
         let text = host.disk.text(path).unwrap_or_default();
         // The command counts only as a whole word: /srv/usr/bin/salt-minion is another.
         let mut words = text.split(|sign: char| sign.is_whitespace() || "=\"'".contains(sign));
-        let runs_command = path != &command && words.any(|word| command == PathBuf::from(word));
+        let runs_command = path != &command && words.any(|word| command == Path::new(word));
         let runs_tree =
             text.contains(&*salt.home.to_string_lossy()) || host.disk.behind_link(path).starts_with(&salt.home);
         // A masked unit leads to an empty file, and runs nothing.

@@ -24,6 +24,8 @@ pub struct Files {
     pub repository_stays: bool,
     /// Someone else has come to use the configuration, the keys and the data folders.
     pub data_is_shared: bool,
+    /// Purging Salt's packages would take files that someone uses, or that we could not put back.
+    pub packages_keep_configuration: bool,
     pub notices: Vec<String>,
 }
 
@@ -35,9 +37,15 @@ impl Files {
         let edited_sources = edited_sources(situation);
         files.judge_repository(situation, packages);
         files.judge_data(host, packages, daemons, purge);
+        let copy_of_configuration = receipt.originals.get(&disk.behind_link(&host.layout.config)).cloned().flatten();
+        files.packages_keep_configuration =
+            files.data_is_shared || copy_of_configuration.is_some_and(|copy| !disk.exists(copy));
 
         let (data, keys) = (data_folders(host), [Daemon::Minion, Daemon::Master].map(|of| host.settings(of).pki()));
-        let is_data = |path: &Path| data.iter().chain(&keys).any(|folder| host.lies_in(path, folder));
+        let is_data = |path: &Path| {
+            let folders = || data.iter().chain(&keys);
+            folders().any(|folder| path.starts_with(folder)) || folders().any(|folder| host.lies_below(path, folder))
+        };
         let in_use = paths_in_use(host, daemons);
         let mut going = Vec::new();
         for (path, copy) in receipt.originals.iter().rev() {
@@ -93,7 +101,7 @@ impl Files {
         // Without a digest, only a source that leads elsewhere shows an edit. A run that failed noted no mirror.
         let leads_elsewhere = || !host.disk.text(&source).unwrap_or_default().contains(place);
         let is_old = !host.receipt.written.contains_key(&source) && host.receipt.ok == Some(true);
-        let reason = if host.is_edited(&source) || (is_old && host.receipt.written.is_empty() && leads_elsewhere()) {
+        let reason = if host.is_edited(&source) || (is_old && leads_elsewhere()) {
             "has been edited since we wrote it, so it stays"
         } else if host.receipt.originals[&source].as_ref().is_some_and(|copy| !host.disk.exists(copy)) {
             "cannot be put back, since our copy of it is gone, so it stays"

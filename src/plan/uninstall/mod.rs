@@ -135,7 +135,7 @@ impl Uninstall {
             names => format!("remove {}", listing(names)),
         };
         remove.add(summary, actions);
-        let has_shared_files = |name: &String| self.files.data_is_shared && packages::is_salts(host, name);
+        let has_shared_files = |name: &String| self.files.packages_keep_configuration && packages::is_salts(host, name);
         let gone: Vec<String> = packages.gone.iter().filter(|name| !has_shared_files(name)).cloned().collect();
         if self.purge && !gone.is_empty() {
             remove.add(format!("purge {}", listing(&gone)), manager.purge_removed(&gone));
@@ -161,7 +161,7 @@ impl Uninstall {
             let as_it_is = |path: &Path| Some(Action::put(path, context.disk.read(path)?, Access::AsBefore));
             lock_again.extend(forget.iter().filter_map(Action::created_path).filter_map(as_it_is));
         }
-        let remove = manager.remove(&context, names, !self.leaves_configuration());
+        let remove = manager.remove(&context, names, self.purge && !self.files.packages_keep_configuration);
         [manager.forbid_starts(&context), manager.repair(&context), forget, remove, lock_again].concat()
     }
 
@@ -213,8 +213,8 @@ impl Uninstall {
             steps.add(format!("remove {}", what.display()), actions);
             return steps.to_vec();
         }
-        // While someone needs the Salt that we installed, later runs need all that the receipt knows of it.
-        let is_needed = receipt.installed_by_us && (self.packages.salt_stays || self.our_tree_stays(host));
+        // While someone's Salt uses what we installed, later runs need all that the receipt knows of it.
+        let is_needed = receipt.installed_by_us && self.daemons.salt_stays;
         let done = situation.new_facts((!is_needed).then_some(Fact::SaltRemoved));
         // A folder that holds the configuration stays, and must not make every later uninstall a step.
         if !done.is_empty() || step::count(&steps) > 0 {
@@ -222,10 +222,6 @@ impl Uninstall {
         }
         steps.note(done);
         steps.to_vec()
-    }
-
-    fn our_tree_stays(&self, host: &Host) -> bool {
-        host.receipt.unpackaged.as_ref().is_some_and(|salt| self.daemons.trees_that_stay.contains(&salt.home))
     }
 
     fn restore_files(&self, host: &Host, steps: &mut Steps<Remove>) {
