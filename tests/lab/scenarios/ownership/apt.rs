@@ -92,7 +92,7 @@ fn what_was_installed_by_hand_after_a_killed_run_stays() {
     host.apt_install("salt-minion hello");
     let packages = host.packages();
 
-    host.bootstrap("uninstall --purge").succeeds().says("hello stays").says("someone else has installed them");
+    host.bootstrap("uninstall --purge").succeeds().says("hello stay").says("someone else has installed them");
 
     assert_eq!(host.packages(), packages);
     assert!(host.has("/etc/salt/minion") && !host.holds("grep -q minion-bootstrap /usr/sbin/policy-rc.d"));

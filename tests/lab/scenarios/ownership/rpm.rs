@@ -30,7 +30,7 @@ fn only_what_is_still_ours_goes(os_release: &str, tool: &str, upgrade: &str) {
     assert!(host.holds("rpm -q salt salt-master") && !host.holds("rpm -q salt-minion"));
     assert_eq!((state(), host.sh("rpm -q gpg-pubkey")), before);
 
-    host.bootstrap("-X stable 3008").succeeds();
+    host.bootstrap(&format!("-X {WITH_LOGIN} stable 3008")).succeeds();
     by_hand(&format!("{tool} remove salt-minion && {tool} install salt-minion-3008.2"));
     let installed = rpms(&host);
     host.bootstrap("uninstall --purge").succeeds().says("salt-minion stay");
@@ -46,5 +46,9 @@ fn only_what_is_still_ours_goes_through_dnf() {
 #[test]
 fn only_what_is_still_ours_goes_through_zypper() {
     let upgrade = ": >/etc/zypp/locks && zypper --non-interactive install salt=3008.2 salt-minion=3008.2";
-    only_what_is_still_ours_goes("ID=opensuse-leap\nVERSION_ID=16.0\n", "zypper --non-interactive", upgrade);
+    only_what_is_still_ours_goes(
+        "ID=opensuse-leap\nID_LIKE=suse\nVERSION_ID=16.0\n",
+        "zypper --non-interactive",
+        upgrade,
+    );
 }
