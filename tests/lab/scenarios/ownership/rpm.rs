@@ -30,7 +30,7 @@ fn only_what_is_still_ours_goes(os_release: &str, tool: &str, upgrade: &str) {
     assert!(host.holds("rpm -q salt salt-master") && !host.holds("rpm -q salt-minion"));
     assert_eq!((state(), host.sh("rpm -q gpg-pubkey")), before);
 
-    host.bootstrap(&format!("-X {WITH_LOGIN} stable 3008")).succeeds();
+    host.bootstrap("-X stable 3008").succeeds();
     by_hand(&format!("{tool} remove salt-minion && {tool} install salt-minion-3008.2"));
     let installed = rpms(&host);
     host.bootstrap("uninstall --purge").succeeds().says("salt-minion stay");
