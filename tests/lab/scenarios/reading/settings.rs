@@ -27,6 +27,7 @@ fn a_minion_whose_unit_names_its_user_can_read_what_a_later_run_writes() {
     let (master, host, id) = (Master::shared(), Host::debian().impatient(), unique("web"));
     host.install(&format!("-X -i {id} -A 127.0.0.1"));
     host.write("/etc/systemd/system/salt-minion.service.d/user.conf", "[Service]\nUser=salt\n");
+    host.write("/etc/salt/minion.d/pid.conf", "pidfile: /run/salt/minion.pid\n");
     host.sh("mkdir -p /var/cache/salt /run/salt && chown -R salt: /etc/salt /var/cache/salt /var/log/salt /run/salt");
     host.sh("systemctl daemon-reload && systemctl start salt-minion");
     host.wait_until("test -s /etc/salt/pki/minion/minion.pub");
