@@ -21,7 +21,10 @@ pub fn json(value: &str, option: &str, under: Option<&str>) -> Result<String> {
     };
     let origin = format!("{option} {value}");
     let bytes = if file == "-" { input::standard_input(&origin)? } else { input::bytes(file.as_ref())? };
-    json::to_yaml(&text::decode_input(&bytes, &origin)?, &origin, under)
+    let decoded = text::decode_input(&bytes, &origin)?;
+    // It may be 16 MiB.
+    drop(bytes);
+    json::to_yaml(&decoded, &origin, under)
 }
 
 /// The master stores a key in a file named by the id, and the minion reads its id from the first line of a file.
@@ -63,10 +66,7 @@ pub fn master(address: &str) -> Result<String> {
 pub fn master_finger(given: &str) -> Result<String> {
     match hex::decode(given.trim().replace(':', "")) {
         Ok(bytes) if [16, 20, 28, 32, 48, 64].contains(&bytes.len()) => Ok(keys::in_pairs(&bytes)),
-        _ => Err(refusal(
-            "--master-finger is not a whole fingerprint",
-            "copy the master's public key's from `salt-key -F master`",
-        )),
+        _ => Err(refusal("--master-finger is not a whole fingerprint", format!("copy {}", keys::WHERE_TO_FIND_FINGER))),
     }
 }
 

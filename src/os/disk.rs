@@ -79,7 +79,9 @@ impl Disk {
     /// Whether `action` would leave everything as it already is.
     pub fn reflects(&self, action: &Action) -> bool {
         match action {
-            Action::Write(file) | Action::Put(file) => self.read(&file.path).is_some_and(|now| now == file.contents),
+            Action::Write(file) | Action::Put(file) => {
+                self.inspect(&file.path, |now| *now == *file.contents) == Some(true)
+            }
             Action::Link { path, target } => self.link_target(path).as_ref() == Some(target),
             Action::SetAside(path) | Action::Remove(path) | Action::RemoveIfEmpty(path) => !self.exists(path),
             Action::MakeFolder { path, .. } => self.exists(path),
@@ -99,6 +101,14 @@ impl Disk {
         match self.planned.get(path.as_ref()) {
             Some(planned) => planned.clone(),
             None => self.look(|| fs::read(path.as_ref())).map(Rc::from),
+        }
+    }
+
+    /// As `read`, without a second copy of what may be a large file.
+    pub fn inspect<T>(&self, path: &Path, inspect: impl FnOnce(&[u8]) -> T) -> Option<T> {
+        match self.planned.get(path) {
+            Some(planned) => planned.as_deref().map(inspect),
+            None => self.look(|| fs::read(path)).as_deref().map(inspect),
         }
     }
 

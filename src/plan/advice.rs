@@ -11,6 +11,7 @@ use crate::model::daemon::Daemon;
 use crate::model::receipt::Form;
 use crate::os::Disk;
 use crate::salt::Settings;
+use crate::salt::keys::WHERE_TO_FIND_FINGER;
 
 /// `disk` is as the configuration leaves it.
 pub fn on(situation: &Situation, disk: &Disk, form: Option<Form>) -> Result<Vec<String>> {
@@ -201,7 +202,7 @@ impl Minion<'_> {
         (moves && stays && self.situation.request.master_finger.is_none()).then(|| {
             format!(
                 "the key of the old master, {}, is cached, and the minion will not trust {} unless it has the same key; \
-                 if it has not, run again with --master-finger and its fingerprint, from `salt-key -F master`",
+                 if it has not, run again with --master-finger and {WHERE_TO_FIND_FINGER}",
                 listing(before),
                 listing(after),
             )

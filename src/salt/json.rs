@@ -29,21 +29,21 @@ pub fn to_yaml(json: &str, origin: &str, under: Option<&str>) -> Result<String> 
 
 /// The parser would round such an integer to a float without a word.
 fn overlong_integer(json: &str) -> Option<usize> {
-    // Once escapes are gone, every second piece between quotes is a string.
-    let unescaped = json.replace(r"\\", "").replace("\\\"", "");
     let overlong = |word: &str| {
         word.len() > 18
             && word.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
             && word.parse::<i64>().is_err()
             && word.parse::<u64>().is_err()
     };
-    let outside_strings = |line: &str| {
-        line.split('"')
-            .step_by(2)
-            .flat_map(|part| part.split([' ', '\t', '\r', ',', ':', '[', ']', '{', '}']))
-            .any(overlong)
+    let (mut in_string, mut escaped) = (false, false);
+    // Every character of a string ends a word, so that only words outside strings are left.
+    let mut ends_word = |c: char| {
+        let was_in_string = in_string;
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        was_in_string || matches!(c, '"' | ' ' | '\t' | '\r' | ',' | ':' | '[' | ']' | '{' | '}')
     };
-    unescaped.lines().position(outside_strings).map(|index| index + 1)
+    json.lines().position(|line| line.split(&mut ends_word).any(overlong)).map(|index| index + 1)
 }
 
 fn diagnose(json: &str, error: &serde_json::Error) -> (&'static str, &'static str) {

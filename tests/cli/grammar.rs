@@ -83,7 +83,7 @@ fn a_line_that_cannot_work_says_what_to_type_instead() {
         ("-T missing", "make it first"),
         ("--package=-y", "no dash"),
         ("-H socks5://proxy", "http://HOST:PORT"),
-        ("--master-finger ab:cd", "salt-key -F master"),
+        ("--master-finger ab:cd", "`minion-bootstrap status` prints on the master"),
         ("--sha256 00 tarball", "sha256sum"),
         ("--prefix salt stable", "pip, git or tarball"),
         ("--prefix salt", "pip, git or tarball"),

@@ -1,5 +1,6 @@
 //! Places the files of `-c` and `--grain-module` that are not keys, and says why of each that it skips.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -83,7 +84,7 @@ impl<'a> Draft<'a> {
                 continue;
             }
             let settings = self.settings(daemon);
-            let read: std::collections::BTreeSet<&Path> = settings.files().collect();
+            let read: BTreeSet<&Path> = settings.files().collect();
             for path in placed.iter().filter(|path| !read.contains(path.as_path())) {
                 let rule = format!("`default_include` ({}.d/*.conf unless it is set)", daemon.name());
                 self.warnings.push(format!("Salt will not read {}: it does not fit {rule}", path.display()));
@@ -163,7 +164,8 @@ impl<'a> Draft<'a> {
     /// With `-c /etc/salt`, or a link or a mount between the two, the file given is the file in use.
     fn is_in_use(&self, input: &Input, path: &Path) -> bool {
         let config = &self.situation.host.layout.config;
-        let is_config_itself = input.path.parent().is_some_and(|folder| self.disk.is_same_file(folder, config));
+        let origin = input.path.ancestors().nth(Path::new(&input.name).iter().count());
+        let is_config_itself = origin.is_some_and(|folder| self.disk.is_same_file(folder, config));
         input.path.starts_with(config) || is_config_itself || self.disk.is_same_file(&input.path, path)
     }
 

@@ -123,7 +123,7 @@ impl Loading<'_> {
     /// With `strict`, bad YAML stops the daemon. Without, Salt logs it and skips the file.
     fn document(&mut self, path: &Path, strict: bool) -> Document {
         self.reads += 1;
-        let Some(bytes) = self.disk.read(path) else {
+        let Some(read) = self.disk.inspect(path, |bytes| Document::read(bytes, Loader::Salt)) else {
             if self.disk.is_folder(path) {
                 self.stop(path, None, "it is a folder".into());
             } else if self.disk.is_dangling(path) {
@@ -133,7 +133,7 @@ impl Loading<'_> {
             }
             return Document::default();
         };
-        Document::read(&bytes, Loader::Salt).unwrap_or_else(|fault| {
+        read.unwrap_or_else(|fault| {
             // Salt writes this file itself, and renames it if it finds it damaged.
             let is_schedule = path.to_string_lossy().ends_with("_schedule.conf");
             if fault.is_fatal || !is_schedule {
