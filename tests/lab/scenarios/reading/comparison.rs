@@ -69,7 +69,9 @@ fn we_and_salt_agree_on_generated_folders_and_on_salts_samples_or_we_say_that_we
     host.write("/root/cases.tar", packed(&folders));
     host.write("/root/ask_ours.sh", include_str!("ask_ours.sh"));
     host.write("/root/ask_salt.py", include_str!("ask_salt.py"));
-    host.sh(&format!("mkdir {PLACE} && tar -xmf /root/cases.tar -C {PLACE} --no-same-owner"));
+    // In memory, since the many small writes would otherwise take half of the time.
+    host.sh(&format!("mkdir {PLACE} && mount -t tmpfs cases {PLACE}"));
+    host.sh(&format!("tar -xmf /root/cases.tar -C {PLACE} --no-same-owner"));
 
     // Ours first: Salt then reads the folder as our run has left it.
     host.sh(&format!("echo {PLACE}/* | xargs -n 200 -P 2 sh /root/ask_ours.sh"));
