@@ -10,8 +10,6 @@ use crate::model::daemon::Daemon;
 use crate::salt::document::{Document, Loader};
 use crate::salt::{Flaw, glob};
 
-const HOW_TO_MEND: &str = "correct that line; indent with spaces, not tabs, and quote a value that begins with a sign";
-
 impl Draft<'_> {
     /// Salt finds its drop-ins by a pattern that begins with this folder.
     pub(super) fn check_folder_name(&self) -> Result<()> {
@@ -27,13 +25,14 @@ impl Draft<'_> {
     pub(super) fn check_configuration(&mut self) -> Result<()> {
         let request = self.situation.request;
         for daemon in [Daemon::Minion, Daemon::Master, Daemon::Proxy] {
-            if !request.wants(daemon) && !self.changed.contains(&daemon) {
+            let may_restart = self.changed.contains(&daemon) && self.situation.host.has(daemon);
+            if !request.wants(daemon) && !may_restart {
                 continue;
             }
             let settings = self.settings(daemon);
             for flaw in settings.flaws() {
                 if flaw.stops_daemon {
-                    return Err(refusal(format!("Salt could not load {}", self.locate(flaw)), HOW_TO_MEND));
+                    return Err(cannot_load(&self.locate(flaw)));
                 }
                 self.warnings.push(format!("Salt will skip {flaw}"));
             }
@@ -71,8 +70,16 @@ impl Draft<'_> {
 
 /// A file that is given has to load, even where Salt would go on without it.
 pub fn check_given(path: &Path, contents: &[u8], loader: Loader) -> Result<()> {
-    flaw_in(path, contents, loader)
-        .map_or(Ok(()), |flaw| Err(refusal(format!("Salt could not load {flaw}"), HOW_TO_MEND)))
+    flaw_in(path, contents, loader).map_or(Ok(()), |flaw| Err(cannot_load(&flaw)))
+}
+
+fn cannot_load(flaw: &Flaw) -> anyhow::Error {
+    let hint = match flaw.line {
+        _ if flaw.cause.contains("UTF-8") => "save it as UTF-8",
+        Some(_) => "correct that line; indent with spaces, not tabs, and quote a value that begins with a sign",
+        None => "correct it, or remove it",
+    };
+    refusal(format!("Salt could not load {flaw}"), hint)
 }
 
 fn flaw_in(path: &Path, contents: &[u8], loader: Loader) -> Option<Flaw> {

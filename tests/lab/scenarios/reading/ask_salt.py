@@ -41,10 +41,16 @@ def masters(opts: dict[str, Any]) -> list[Any]:
 
 def read(config: Path, skipped: SkippedFiles) -> dict[str, Any]:
     skipped.seen = False
+    # A run that refused has not written the drop-in that says where the prefix is.
+    prefix = {"root_dir": str(config.parent.parent)}
     try:
-        # With the arguments that each daemon gives.
-        minion = salt.config.minion_config(str(config / "minion"), ignore_config_errors=False)
-        master = salt.config.master_config(str(config / "master")) if (config / "master").exists() else None
+        defaults = salt.config.DEFAULT_MINION_OPTS.copy() | prefix
+        # As the daemons call them: only a minion stops at a bad drop-in.
+        minion = salt.config.minion_config(str(config / "minion"), defaults=defaults, ignore_config_errors=False)
+        master = None
+        if (config / "master").exists():
+            defaults = salt.config.DEFAULT_MASTER_OPTS.copy() | prefix
+            master = salt.config.master_config(str(config / "master"), defaults=defaults)
     except (Exception, SystemExit) as error:
         return {"loads": False, "cause": repr(error)}
     salt.grains.extra.__opts__ = {"conf_file": str(config / "minion")}
