@@ -6,8 +6,10 @@ mod daemons;
 mod fetch;
 mod forward_proxy;
 pub mod http;
+mod keeper;
 mod ledger;
 pub mod lock;
+pub mod outcome;
 pub mod run;
 #[cfg(test)]
 mod tests;
@@ -21,6 +23,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use self::http::Http;
+use self::keeper::Keeper;
 use self::ledger::Ledger;
 use self::lock::Lock;
 use crate::base::problem::failure;
@@ -37,6 +40,8 @@ pub struct Applier {
     /// `None` for work that stays within the scratch folder, and so leaves no receipt and no log.
     lock: Option<Lock>,
     ledger: Ledger,
+    /// `None` where there is no state to go back to.
+    keeper: Option<Keeper>,
     http: Http,
     variables: Vec<(String, String)>,
     scratch: PathBuf,
@@ -60,6 +65,7 @@ impl Applier {
         Self {
             lock,
             ledger: Ledger::new(&host.receipt, &host.layout),
+            keeper: None,
             http: Http { network: request.network.clone(), login, netrc: situation.stored_logins() },
             variables,
             scratch: situation.scratch.into(),
@@ -92,7 +98,7 @@ impl Applier {
             }
             let what = if step.is_shown() { &step.summary } else { "update the receipt" };
             match result.with_context(|| format!("could not {what}")) {
-                Err(error) if step.optional && signals::check().is_ok() => report.warn(&format!("{error:#}")),
+                Err(error) if step.optional && !signals::has_come() => report.warn(&format!("{error:#}")),
                 other => output = other?,
             }
         }
@@ -116,7 +122,8 @@ impl Applier {
         while let Some(actions) = self.undo.pop() {
             self.run_actions(&actions, host, report)?;
         }
-        self.ledger.undo()
+        self.ledger.undo()?;
+        self.keeper.as_mut().map_or(Ok(()), Keeper::discard)
     }
 
     /// Records the outcome, unless the run has removed the state folder.
@@ -127,6 +134,9 @@ impl Applier {
     }
 
     fn run_actions(&mut self, actions: &[Action], host: &Host, report: &mut Report) -> Result<String> {
+        if let Some(keeper) = &mut self.keeper {
+            keeper.save_before(actions, &self.scratch)?;
+        }
         // All at once, so that a thousand keys cost one receipt.
         for path in actions.iter().filter_map(Action::tracked_path).filter(|path| !path.starts_with(&self.scratch)) {
             self.ledger.track(path)?;
@@ -208,6 +218,10 @@ impl Applier {
             Action::UnpackBundle { file, into } => bundle::unpack(file, into)?,
             Action::AwaitDaemon(service) => readiness::wait_until_up(host, service)?,
             Action::AwaitKey(path) => daemons::await_key(host, path)?,
+            Action::SaveFile(_) | Action::SaveTree(_) | Action::SavedPackages(_) | Action::HandOver(_) => {
+                self.keeper.as_mut().context("there is no state to save")?.perform(action)?;
+            }
+            Action::RestoreTree { from, to } => files::copy_sharing(from, to)?,
             Action::Note(fact) => self.ledger.receipt.note(fact),
         }
         Ok(String::new())

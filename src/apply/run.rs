@@ -1,34 +1,44 @@
 //! A real run: the `Performer` that changes the host, and then looks at it again.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use tempfile::TempDir;
 
 use super::Applier;
+use super::keeper::Keeper;
 use super::lock::Lock;
 use crate::host::Host;
 use crate::host::link::Verdict;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::request::Request;
+use crate::model::saved_state::{Outcome, SavedState};
 use crate::model::step::{Start, Step, Steps};
+use crate::os::clock::{self, Stopwatch};
 use crate::os::{files, signals};
 use crate::plan::Change;
 use crate::plan::forecast::ExpectedSalt;
 use crate::plan::order::Performer;
 use crate::plan::{Finish, Situation};
 use crate::report::Report;
+use crate::report::closing;
+
+const LEAST_CHANCE: Duration = Duration::from_secs(20);
 
 pub struct Run<'a> {
-    pub request: &'a Request,
     pub host: Host,
     pub report: &'a mut Report,
     /// How the minion stood when the run was judged. `None` if there is no minion.
     pub verdict: Option<Verdict>,
     /// Whether the host was changed by the time that the run was judged.
     pub changed: bool,
-    applier: Applier,
+    /// Whether Salt has refused the configuration, or its Python has failed to run.
+    pub(super) salt_is_broken: bool,
+    pub(super) applier: Applier,
+    /// Started when a master is first waited for.
+    acceptance_clock: Option<Stopwatch>,
     /// Whether a step has run since the last look at the host.
     host_is_stale: bool,
     judged: bool,
@@ -36,9 +46,37 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// Without the lock, the steps must stay within `scratch`.
-    pub fn new(request: &'a Request, host: Host, scratch: &Path, lock: Option<Lock>, report: &'a mut Report) -> Self {
+    pub fn new(request: &Request, host: Host, scratch: &Path, lock: Option<Lock>, report: &'a mut Report) -> Self {
         let applier = Applier::new(&Situation::new(request, &host, scratch), lock, report);
-        Self { request, host, report, verdict: None, changed: false, applier, host_is_stale: false, judged: false }
+        Self {
+            salt_is_broken: false,
+            acceptance_clock: None,
+            host,
+            report,
+            verdict: None,
+            changed: false,
+            applier,
+            host_is_stale: false,
+            judged: false,
+        }
+    }
+
+    /// From now on, whatever the run replaces goes into this state.
+    pub fn save_into(&mut self, state: SavedState) {
+        self.applier.keeper = Some(Keeper::new(&self.host, state));
+    }
+
+    /// The saved state, once it is on disk.
+    pub fn saved_state(&self) -> Option<&SavedState> {
+        self.applier.keeper.as_ref().filter(|keeper| keeper.is_written).map(|keeper| &keeper.state)
+    }
+
+    /// The keeper, while the run is still making a change that it has saved a state for.
+    fn saving(&mut self) -> Option<&mut Keeper> {
+        self.applier
+            .keeper
+            .as_mut()
+            .filter(|keeper| keeper.is_written && keeper.is_saving && keeper.state.is_undecided())
     }
 
     /// Adds facts to the receipt, on disk and as `host` has it.
@@ -82,7 +120,39 @@ impl Performer for Run<'_> {
     }
 
     fn ask_salt(&mut self, daemons: &[Daemon]) -> Result<()> {
-        self.note(self.host.ask_salt(daemons)?)
+        let facts = self.host.ask_salt(daemons);
+        self.salt_is_broken = facts.is_err();
+        self.note(facts?)
+    }
+
+    fn after_change(&mut self) -> Result<()> {
+        let Some(keeper) = self.applier.keeper.as_mut().filter(|keeper| keeper.is_saving) else { return Ok(()) };
+        keeper.state.applied = true;
+        if keeper.is_written { keeper.write() } else { Ok(()) }
+    }
+
+    fn time_left(&mut self, limit: Duration) -> Result<Duration> {
+        let left = limit.saturating_sub(self.acceptance_clock.get_or_insert_with(Stopwatch::start).elapsed());
+        let Some(keeper) = self.saving() else { return Ok(left) };
+        let Some(watching) = keeper.state.watching.as_mut().filter(|watching| watching.or_revert.is_some()) else {
+            return Ok(left);
+        };
+        let deadline = *watching.deadline.get_or_insert(clock::now() + limit);
+        keeper.write()?;
+        // After a reboot or a long sign-in the time may be up before the minion has had its chance.
+        let left = Duration::try_from(deadline.duration_since(clock::now())).unwrap_or_default();
+        Ok(left.clamp(limit.min(LEAST_CHANCE), limit))
+    }
+
+    fn keep_change(&mut self) -> Result<bool> {
+        match &mut self.applier.keeper {
+            Some(keeper) if keeper.is_saving => keeper.decide(Outcome::Kept, None, &self.host).map(|()| true),
+            keeper => Ok(keeper.is_none()),
+        }
+    }
+
+    fn not_joined(&mut self, verdict: Verdict) -> anyhow::Error {
+        closing::not_joined(&verdict, &self.host).into()
     }
 
     /// While the files are still those that the daemons read, the receipt learns what is in them.
@@ -104,9 +174,9 @@ impl Performer for Run<'_> {
         signals::acknowledge();
     }
 
-    fn judge(&mut self, finish: &Finish) -> Result<()> {
+    fn judge(&mut self, request: &Request, finish: &Finish) -> Result<()> {
         self.judged = true;
-        let outcome = super::verdict::judge(self, finish);
+        let outcome = super::verdict::judge(self, request, finish);
         self.judged = outcome.is_ok();
         outcome
     }

@@ -8,6 +8,8 @@ use super::run::Run;
 use crate::host::link::{self, Link, Verdict, Watch};
 use crate::host::readiness;
 use crate::model::daemon::Daemon;
+use crate::model::request::Request;
+use crate::os::clock;
 use crate::plan::Finish;
 use crate::plan::order::Performer;
 use crate::report::closing;
@@ -16,7 +18,12 @@ const LINK_CHECK_LIMIT: Duration = Duration::from_secs(2);
 /// Vagrant sends a job the moment that we exit, so a minion gets longer to join a master on its own host.
 const LOCAL_LINK_CHECK_LIMIT: Duration = Duration::from_secs(30);
 
-pub fn judge(run: &mut Run, finish: &Finish) -> Result<()> {
+/// How long a restarted minion may take to get as far as a master, where a bad setting shows at the latest.
+const FIRST_ANSWER_LIMIT: Duration = Duration::from_secs(20);
+/// How long a restarted daemon then has to stay.
+const STEADY: Duration = Duration::from_secs(1);
+
+pub fn judge(run: &mut Run, request: &Request, finish: &Finish) -> Result<()> {
     run.report.set("salt_version", run.host.salt.as_ref().map(|salt| salt.plain_version()));
     finish.unmet.clone().map_or(Ok(()), Err)?;
     let before = run.host.processes.clone();
@@ -28,7 +35,18 @@ pub fn judge(run: &mut Run, finish: &Finish) -> Result<()> {
         .filter(|(daemon, process)| finish.running.contains(daemon) && before.get(daemon) != Some(process));
     run.note(run.host.loaded_now(started.map(|(daemon, _)| *daemon)))?;
 
-    run.verdict = look_at_link(run, finish)?;
+    // A crash is worth waiting for where there is a way back from it.
+    let was_restarted =
+        |daemon: &Daemon| before.get(daemon).is_some_and(|process| run.host.processes.get(daemon) != Some(process));
+    let can_go_back =
+        finish.running.iter().any(was_restarted) && run.saved_state().is_some_and(|state| state.going_back.is_none());
+    if can_go_back && was_restarted(&Daemon::Minion) && request.acceptance_limit().is_none() {
+        Watch::new(&run.host).await_answer(FIRST_ANSWER_LIMIT)?;
+    }
+    run.verdict = look_at_link(run, request, finish)?;
+    if can_go_back {
+        clock::sleep(STEADY)?;
+    }
     let link = run.verdict.as_ref().map(|verdict| &verdict.link);
     // A refused minion ends by itself, and that is reported as what it is.
     let refused = |daemon: Daemon| daemon == Daemon::Minion && link.is_some_and(Link::is_refused);
@@ -41,10 +59,13 @@ pub fn judge(run: &mut Run, finish: &Finish) -> Result<()> {
     run.host.disk.check()?;
 
     let Some(verdict) = &run.verdict else { return Ok(()) };
-    let waits = run.request.wait.is_some();
+    let waits = request.acceptance_limit().is_some();
     let problem = match &verdict.link {
-        _ if finish.restart_put_off && waits => closing::no_verdict_before_restart(&run.host),
-        link if link.is_refused() || (waits && !link.is_healthy()) => closing::not_joined(verdict, &run.host),
+        _ if finish.restart_put_off && request.wait.is_some() => closing::no_verdict_before_restart(&run.host),
+        _ if finish.restart_put_off => return Ok(()),
+        link if link.is_refused() || matches!(link, Link::Broken(_)) || (waits && !link.is_healthy()) => {
+            closing::not_joined(verdict, &run.host)
+        }
         _ => return Ok(()),
     };
     closing::say_what_runs(&run.host, finish, Some(verdict), run.changed, run.report);
@@ -52,16 +73,21 @@ pub fn judge(run: &mut Run, finish: &Finish) -> Result<()> {
 }
 
 /// `None` if there is no minion to look at.
-fn look_at_link(run: &mut Run, finish: &Finish) -> Result<Option<Verdict>> {
-    let Run { request, host, report, .. } = run;
+fn look_at_link(run: &mut Run, request: &Request, finish: &Finish) -> Result<Option<Verdict>> {
+    let limit =
+        request.acceptance_limit().filter(|_| !finish.restart_put_off).map(|limit| run.time_left(limit)).transpose()?;
+    let Run { host, report, .. } = run;
     let is_concerned = request.wants(Daemon::Minion) || finish.running.contains(&Daemon::Minion);
     let has_minion = is_concerned && host.has(Daemon::Minion);
     let brief = if host.state(Daemon::Master).running { LOCAL_LINK_CHECK_LIMIT } else { LINK_CHECK_LIMIT };
-    let verdict = match request.wait {
+    let verdict = match limit {
         // The connections that the minion has now say nothing of the configuration that it is about to get.
         _ if finish.restart_put_off => Some(Verdict::for_all(&host.settings(Daemon::Minion).masters(), Link::Unknown)),
         Some(limit) => {
-            report.say(&format!("Waiting up to {} seconds for a master to accept the minion", limit.as_secs()));
+            report.say(&format!(
+                "Waiting up to {} seconds for a master to accept the minion",
+                limit.as_secs_f64().round()
+            ));
             Some(Watch::new(host).wait(limit)?)
         }
         None if has_minion => Some(Watch::new(host).look_briefly(brief)?),

@@ -49,6 +49,21 @@ pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Re
             "-J configures a master, and none was asked for",
             "add -M or -C; for a minion, use -j",
         ),
+        (
+            request.or_revert.is_some() && no_minion,
+            "--or-revert is for a minion, and -N forbids one",
+            "leave one of them out",
+        ),
+        (
+            request.or_revert.is_some() && request.no_start,
+            "--or-revert needs a running minion, and -X or --no-enable forbids one",
+            "leave one of them out",
+        ),
+        (
+            request.switch_source && request.kind.is_none(),
+            "--switch-source needs a type to switch to",
+            "add stable, distro, tarball, pip or git",
+        ),
         (request.wait.is_some() && no_minion, "--wait is for a minion, and -N forbids one", "leave one of them out"),
         (
             request.wait.is_some() && request.no_start,

@@ -54,6 +54,13 @@ pub enum Task {
     },
     /// Change Salt's version, and nothing else
     Upgrade(Box<Upgrade>),
+    /// Return to the state before the last run that changed something
+    Revert,
+    /// Make this host fit to be cloned: stop the minion, and remove its id, keys and caches
+    Seal,
+    /// Finish the undecided change, once the run that made it has ended
+    #[command(hide = true)]
+    Watch,
     /// Remove what we added, and put back what we replaced
     Uninstall {
         /// Remove configuration and keys too
@@ -241,6 +248,9 @@ pub struct Daemons {
     /// Succeed only once a master has accepted the minion [default: 300]
     #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
     pub wait: Option<u32>,
+    /// Go back unless a master accepts the minion, as now configured, in time [default: 300]
+    #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
+    pub or_revert: Option<u32>,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -258,6 +268,9 @@ pub struct Repository {
     /// Install from this bundle, with no network
     #[arg(long, value_name = "FILE")]
     pub bundle: Option<PathBuf>,
+    /// Allow a move between packages, the archive and a virtual environment
+    #[arg(long)]
+    pub switch_source: bool,
     /// The Python package index for pip, git and --pip-package
     #[arg(long, value_name = "URL")]
     pub pip_index: Option<String>,

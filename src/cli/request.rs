@@ -9,11 +9,13 @@ use anyhow::Result;
 use super::flags::{Common, Install};
 use super::{combinations, inputs, values, variables, words};
 use crate::apply::bundle;
+use crate::base::checksum::sha256;
 use crate::base::openpgp::Keyring;
 use crate::base::problem::refusal;
 use crate::model::daemon::Daemon;
 use crate::model::request::{Kind, Request};
 use crate::model::version::Wanted;
+use crate::os::env;
 use crate::os::{files, input};
 use crate::salt::Settings;
 
@@ -50,6 +52,9 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     request.pip_packages =
         parts.pip_packages.iter().map(|spec| values::operand(spec.trim(), "--pip-package")).collect::<Result<_>>()?;
     request.no_start = daemons.no_start || daemons.no_enable;
+    request.or_revert = daemons.or_revert.map(|seconds| Duration::from_secs(seconds.into()));
+    request.switch_source = flags.repository.switch_source;
+    request.command = digest_of_arguments();
     request.keep_roles = flags.keep_roles;
     request.no_enable = daemons.no_enable;
     request.enabling_may_fail = daemons.no_enable_check;
@@ -172,4 +177,13 @@ pub fn as_json(request: &Request) -> serde_json::Value {
         "start": !request.no_start,
         "config_only": request.config_only,
     })
+}
+
+/// Options that only shape the output do not make a command a different one.
+fn digest_of_arguments() -> String {
+    let mut words = env::arguments().split_off(1);
+    words.retain(|word| {
+        !["--json", "-D", "--debug", "-n", "--no-color", "--dry-run"].iter().any(|option| word == option)
+    });
+    sha256(words.join("\0".as_ref()).as_encoded_bytes())
 }

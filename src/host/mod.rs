@@ -9,6 +9,7 @@ mod os_release;
 pub mod ownership;
 pub mod readiness;
 mod running;
+pub mod saved_state;
 mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +24,7 @@ use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
 use crate::model::process::Process;
+use crate::model::saved_state::SavedState;
 use crate::os::{Disk, accounts, own_file, probe, processes};
 
 use crate::model::receipt::Form;
@@ -38,6 +40,7 @@ pub struct Host {
     pub layout: Layout,
     pub disk: Disk,
     pub receipt: Receipt,
+    pub last_change: Option<SavedState>,
     pub packages: Inventory,
     pub salt: Option<Salt>,
     pub states: BTreeMap<Daemon, State>,
@@ -66,6 +69,7 @@ impl Host {
             system,
             layout,
             receipt: Receipt::default(),
+            last_change: None,
             packages: Inventory::new(),
             salt: None,
             states: BTreeMap::new(),
@@ -81,6 +85,7 @@ impl Host {
     pub fn observe(system: &System, layout: &Layout) -> Result<Self> {
         let mut host = Self::bare(system.clone(), layout.clone());
         host.receipt = Receipt::parse(host.disk.read(layout.receipt()).as_deref(), &layout.receipt())?;
+        host.last_change = saved_state::read(&host.disk, layout)?;
         if !layout.is_system() {
             host.caller = accounts::our_name()?;
         }

@@ -11,6 +11,7 @@ use crate::model::access::Access;
 use crate::model::command::Command;
 use crate::model::manifest::Manifest;
 use crate::model::receipt::Fact;
+use crate::model::saved_state::Watching;
 use crate::model::service::Service;
 
 #[derive(Clone)]
@@ -101,6 +102,20 @@ pub enum Action {
     /// Waits until a minion that was just started has written this public key.
     AwaitKey(PathBuf),
     Note(Fact),
+
+    /// Adds a file to the saved state. A tracked action does that by itself.
+    SaveFile(PathBuf),
+    /// Adds one of Salt's own folders to the saved state.
+    SaveTree(PathBuf),
+    /// Enters a folder of package files in the saved state.
+    SavedPackages(PathBuf),
+    /// As `Copy`, but the two trees share their files where they can.
+    RestoreTree {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// Writes the saved state, with what a watcher needs to finish the change.
+    HandOver(Watching),
 }
 
 #[derive(Clone)]
@@ -202,6 +217,10 @@ impl fmt::Display for Action {
             Self::PackBundle { folder, to, .. } => write!(f, "pack {} into {}", folder.display(), to.display()),
             Self::AwaitDaemon(service) => write!(f, "wait until {} is up", service.name),
             Self::AwaitKey(path) => write!(f, "wait for {}", path.display()),
+            Self::SaveFile(path) | Self::SaveTree(path) => write!(f, "save {} for going back", path.display()),
+            Self::SavedPackages(folder) => write!(f, "note that the old packages are in {}", folder.display()),
+            Self::RestoreTree { from, to } => write!(f, "copy {} to {}", from.display(), to.display()),
+            Self::HandOver(_) => write!(f, "note what the watcher is to do"),
             Self::Note(fact) => write!(f, "note {fact}"),
         }
     }

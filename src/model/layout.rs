@@ -57,6 +57,15 @@ impl Layout {
         self.state().join("scratch")
     }
 
+    pub fn last_change(&self) -> PathBuf {
+        self.state().join("last-change.json")
+    }
+
+    /// Holds a folder of copies for each change that can still be taken back.
+    pub fn changes(&self) -> PathBuf {
+        self.state().join("changes")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.at("/var/log/minion-bootstrap.log")
     }

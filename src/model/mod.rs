@@ -14,6 +14,7 @@ pub mod process;
 pub mod receipt;
 pub mod repository;
 pub mod request;
+pub mod saved_state;
 pub mod service;
 pub mod step;
 pub mod version;

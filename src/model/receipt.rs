@@ -180,6 +180,14 @@ pub enum Fact {
     /// This path, and all under it, is no longer ours to restore.
     Forgotten(PathBuf),
     SaltRemoved,
+    /// The host is again as this receipt had it, in Salt's version and in these files.
+    WentBack {
+        to: Box<Receipt>,
+        salt_too: bool,
+        files: Vec<PathBuf>,
+    },
+    /// The minion's identity is gone, and with it these files and kept copies.
+    Sealed(Vec<PathBuf>),
 }
 
 impl Receipt {
@@ -258,6 +266,8 @@ impl Receipt {
             Fact::Consumed(paths) => self.consumed.extend(paths),
             Fact::Answered(daemon, answer) => drop(self.answers.insert(daemon, answer)),
             Fact::WasAbsent(path) => drop(self.originals.entry(path).or_insert(None)),
+            Fact::WentBack { to, salt_too, files } => self.go_back(*to, salt_too, &files),
+            Fact::Sealed(removed) => self.forget_identity(&removed),
             // What a later `--purge` needs stays, and where a later install gets Salt from.
             Fact::SaltRemoved => {
                 *self = Self {
@@ -286,6 +296,31 @@ impl Receipt {
         self.originals.retain(|tracked, _| !tracked.starts_with(path));
         self.written.retain(|tracked, _| !tracked.starts_with(path));
         self.linked.retain(|tracked, _| !tracked.starts_with(path));
+    }
+
+    fn go_back(&mut self, mut to: Self, salt_too: bool, files: &[PathBuf]) {
+        fn put_back<T>(now: &mut BTreeMap<PathBuf, T>, then: &mut BTreeMap<PathBuf, T>, path: &Path) {
+            now.remove(path);
+            now.extend(then.remove_entry(path));
+        }
+        for path in files {
+            put_back(&mut self.originals, &mut to.originals, path);
+            put_back(&mut self.written, &mut to.written, path);
+            put_back(&mut self.linked, &mut to.linked, path);
+        }
+        (self.mirror, self.pin, self.pip) = (to.mirror, to.pin, to.pip);
+        if salt_too {
+            (self.unpackaged, self.unfinished, self.installed_by_us) = (to.unpackaged, false, to.installed_by_us);
+        }
+    }
+
+    fn forget_identity(&mut self, removed: &[PathBuf]) {
+        let is_removed = |path: &Path| removed.iter().any(|removed| path.starts_with(removed));
+        self.originals.retain(|path, copy| !is_removed(path) && !copy.as_deref().is_some_and(is_removed));
+        self.written.retain(|path, _| !is_removed(path));
+        self.answers.remove(&Daemon::Minion);
+        self.loaded.remove(&Daemon::Minion);
+        self.owed_restarts.remove(&Daemon::Minion);
     }
 
     pub fn unpackaged_from(&self, form: Form) -> Option<&Unpackaged> {
@@ -326,6 +361,8 @@ impl fmt::Display for Fact {
             Self::Consumed(_) => write!(f, "which files were given"),
             Self::Answered(daemon, _) => write!(f, "what Salt says of the {}'s configuration", daemon.name()),
             Self::WasAbsent(path) => write!(f, "that {} was not there", path.display()),
+            Self::WentBack { .. } => write!(f, "that the change is taken back"),
+            Self::Sealed(_) => write!(f, "that the minion has no identity"),
             Self::SaltRemoved => write!(f, "that Salt is removed"),
         }
     }

@@ -69,6 +69,12 @@ pub struct Request {
     pub no_enable: bool,
     pub enabling_may_fail: bool,
     pub wait: Option<Duration>,
+    pub or_revert: Option<Duration>,
+    pub switch_source: bool,
+    /// The run is the watcher's, which finishes a change that another run has made.
+    pub is_watcher: bool,
+    /// A digest of the arguments, which tells the same command from a different one.
+    pub command: String,
 
     /// Things that were accepted and have no effect.
     pub notices: Vec<String>,
@@ -128,6 +134,16 @@ impl Request {
     pub fn needed_daemons(&self) -> BTreeSet<Daemon> {
         let master = self.daemons.iter().map(|daemon| daemon.configured_by()).filter(|by| *by == Daemon::Master);
         master.chain(self.daemons.iter().copied()).collect()
+    }
+
+    /// Restarts what is owed a restart, and changes nothing else.
+    pub fn for_restarts() -> Self {
+        Self { config_only: true, keep_roles: true, ..Self::default() }
+    }
+
+    /// How long a master has to accept the minion, if the run waits for that.
+    pub fn acceptance_limit(&self) -> Option<Duration> {
+        self.or_revert.or(self.wait)
     }
 
     pub fn wants(&self, daemon: Daemon) -> bool {

@@ -46,7 +46,7 @@ macro_rules! phases {
 }
 
 phases!(Prepare "prepare", Configure "configure", Install "install", Start "start");
-phases!(Stop "stop", Remove "remove", Collect "collect");
+phases!(Stop "stop", Remove "remove", Collect "collect", Revert "revert");
 
 pub struct Steps<P>(Vec<Step>, PhantomData<P>);
 

@@ -128,6 +128,9 @@ impl Disk {
     /// A folder's entries, sorted.
     pub fn list(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
         let folder = folder.as_ref();
+        if matches!(self.planned.get(folder), Some(None)) {
+            return self.planned_under(folder).collect();
+        }
         let there = self.look(|| super::files::list(folder)).into_iter().flatten();
         let all: BTreeSet<PathBuf> = there.chain(self.planned_under(folder)).collect();
         all.into_iter().filter(|path| !matches!(self.planned.get(path), Some(None))).collect()

@@ -286,6 +286,22 @@ pub trait PackageManager: Sync {
         false
     }
 
+    /// Leaves the files of these installed packages in the folder `into`, so that going back needs no network. Empty
+    /// where we cannot.
+    fn save_installed(&self, _context: &Context, _packages: &[Package], _into: &Path) -> Vec<Action> {
+        Vec::new()
+    }
+
+    /// Installs what `save_installed` left in `folder`, over any other version.
+    fn install_saved(&self, _context: &Context, _folder: &Path) -> Vec<Action> {
+        Vec::new()
+    }
+
+    /// As `remove`, for Salt's own packages, whose scripts must not stop the daemons. Comes after `forbid_starts`.
+    fn remove_salt_alone(&self, context: &Context, packages: &[String]) -> Vec<Action> {
+        self.remove(context, packages, false)
+    }
+
     /// With `purge`, their configuration files go too.
     fn remove(&self, context: &Context, packages: &[String], purge: bool) -> Vec<Action>;
 

@@ -11,6 +11,7 @@ use crate::host::{Host, Salt};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::model::request::Request;
 use crate::model::service::State;
 use crate::model::step::{self, Step};
 use crate::packages::{Installed, Package};
@@ -41,6 +42,12 @@ impl Forecast {
 
     fn add_salt(&mut self, ExpectedSalt { salt, packages }: ExpectedSalt) {
         let host = &mut self.host;
+        if let Some(old) = host.salt_in_brief().filter(|old| old.form != salt.form) {
+            // A switch has removed it, and its services with it.
+            host.packages.retain(|name, _| !old.packages.contains(name));
+            host.states.values_mut().for_each(|state| state.defined = false);
+            host.salt = None;
+        }
         let had: Vec<Daemon> = Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect();
         if let Some(home) = &salt.home {
             let programs =
@@ -61,7 +68,7 @@ impl Forecast {
         let enabled = host.system.manager.is_some_and(|manager| manager.enables_services());
         for daemon in Daemon::ALL {
             if daemon != Daemon::Proxy && host.has(daemon) && !had.contains(&daemon) {
-                host.states.insert(daemon, State { defined: true, enabled, ..State::default() });
+                host.states.insert(daemon, State { defined: true, enabled, ..host.state(daemon) });
             }
         }
     }
@@ -94,7 +101,7 @@ impl Performer for Forecast {
         self.warnings.extend_from_slice(warnings);
     }
 
-    fn judge(&mut self, finish: &Finish) -> Result<()> {
+    fn judge(&mut self, _request: &Request, finish: &Finish) -> Result<()> {
         self.warnings.extend(finish.unmet.iter().map(|problem| problem.message.clone()));
         Ok(())
     }

@@ -6,14 +6,18 @@ pub mod bundle;
 mod configure;
 mod fips;
 pub mod forecast;
+pub mod going_back;
 mod install;
+mod master_key;
 pub mod order;
 mod post_install;
 mod quickstart;
 mod roles;
+pub mod seal;
 pub mod situation;
 pub mod sources;
 mod start;
+pub mod switch;
 pub mod uninstall;
 
 pub use self::install::{Change, Finish};

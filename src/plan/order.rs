@@ -1,17 +1,22 @@
 //! The order of an install. A real run and a forecast both go through it, and differ only in their `Performer`.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::forecast::ExpectedSalt;
+use super::going_back::{self, watcher};
 use super::install::Planner;
-use super::{Change, Finish, Situation, roles};
+use super::{Change, Finish, Situation, master_key, post_install, roles, seal, switch};
+use crate::base::problem::refusal;
 use crate::host::Host;
 use crate::model::daemon::Daemon;
+use crate::model::link::Verdict;
 use crate::model::receipt::Fact;
 use crate::model::request::Request;
 use crate::model::step::{Start, Step, Steps};
+use crate::salt::sign_in::Reply;
 
 /// Stands for the version in a forecast, which cannot ask the repository.
 pub const UNKNOWN_VERSION: &str = "VERSION";
@@ -39,6 +44,26 @@ pub trait Performer {
         Ok(())
     }
 
+    /// Tells that the configuration and Salt itself are in place.
+    fn after_change(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// What is left of the time that a master has to accept the minion. The first call starts the clock.
+    fn time_left(&mut self, limit: Duration) -> Result<Duration> {
+        Ok(limit)
+    }
+
+    /// Records that the change stays. False if the run is on its way back, and so decides nothing yet.
+    fn keep_change(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The error for a minion that stands so with its masters.
+    fn not_joined(&mut self, verdict: Verdict) -> anyhow::Error {
+        anyhow::anyhow!("the link is {}", verdict.link.name())
+    }
+
     /// Puts back the files that the run has changed so far.
     fn undo(&mut self) -> Result<()> {
         Ok(())
@@ -48,62 +73,147 @@ pub trait Performer {
     fn begin_cleaning_up(&mut self) {}
 
     /// Fails unless the daemons stand as the request needs them to.
-    fn judge(&mut self, finish: &Finish) -> Result<()>;
+    fn judge(&mut self, request: &Request, finish: &Finish) -> Result<()>;
 }
 
 pub fn install(request: &Request, scratch: &Path, performer: &mut dyn Performer) -> Result<Finish> {
-    let planner = Planner::new(&Situation::new(request, performer.host(), scratch))?;
-    Install { request, scratch, planner, performer }.run()
+    let situation = Situation::new(request, performer.host(), scratch);
+    let without_salt = switch::host_without_salt(&situation)?;
+    let planner = Planner::new(&situation.on(without_salt.as_ref().unwrap_or(situation.host)))?;
+    Install { request, scratch, planner, without_salt, performer }.run()
 }
 
 struct Install<'a> {
     request: &'a Request,
     scratch: &'a Path,
     planner: Planner,
+    /// During a switch, until the old Salt is gone: the host that the new one is planned on.
+    without_salt: Option<Host>,
     performer: &'a mut dyn Performer,
 }
 
 impl Install<'_> {
     fn run(mut self) -> Result<Finish> {
         self.performer.warn(roles::warn_of_new_minion(&self.situation()).as_slice());
+        self.performer.warn(seal::suggest(self.performer.host()).filter(|_| self.request.no_enable).as_slice());
         // A repository that does not work must not stay behind to break the host's own updates.
         let (version, change) = self.prepare().inspect_err(|_| self.clean_up(|performer| performer.undo()))?;
+        let is_guarded = self.needs_guard(&change);
+        if is_guarded {
+            self.start_watcher()?;
+        }
         self.performer.before_change(&change)?;
         self.performer.perform(&change.configure)?;
         self.install_packages(&version, &change)?;
+        self.performer.after_change()?;
 
         self.performer.ask_salt(&self.daemons_concerned())?;
+        self.meet_new_master()?;
         let finish = self.planner.finish(&self.situation(), &version)?;
         self.performer.warn(&finish.warnings);
         self.performer.perform(&finish.steps())?;
-        self.performer.judge(&finish)?;
+        if finish.restart_put_off && !is_guarded {
+            self.start_watcher()?;
+        }
+        self.performer.judge(self.request, &finish)?;
 
+        if !finish.restart_put_off && self.performer.keep_change()? {
+            self.performer.perform(&watcher::remove(self.performer.host()))?;
+        }
         self.performer.perform(&change.consume)?;
         Ok(finish)
+    }
+
+    /// Whether `--or-revert` has anything to take back. A change that is carried on has its watcher already.
+    fn needs_guard(&self, change: &Change) -> bool {
+        let host = self.performer.host();
+        let changes = change.configure.iter().chain(change.install.iter()).any(Step::is_shown)
+            || (!self.request.config_only && post_install::lacks_pip_packages(&self.situation()));
+        let is_carried_on =
+            host.undecided_change().is_some_and(|state| state.or_revert().is_some()) && host.salt_job.is_none();
+        self.request.or_revert.is_some()
+            && host.has_a_state_to_save()
+            && !is_carried_on
+            && (changes || host.needs_restart(Daemon::Minion))
+    }
+
+    fn start_watcher(&mut self) -> Result<()> {
+        self.performer.perform(&watcher::start(self.performer.host(), self.request)).map(drop)
+    }
+
+    fn meet_new_master(&mut self) -> Result<()> {
+        if master_key::sign_in(&self.situation(), Duration::ZERO).is_empty() {
+            return Ok(());
+        }
+        let limit = self.request.acceptance_limit().map(|limit| self.performer.time_left(limit)).transpose()?;
+        let output = self.performer.perform(&master_key::sign_in(&self.situation(), limit.unwrap_or_default()))?;
+        // Without a reply, the restarted minion finds out for itself.
+        let Some(Ok(reply)) = output.as_deref().map(Reply::parse) else { return Ok(()) };
+        match master_key::trust(&self.situation(), &reply) {
+            Ok(steps) => self.performer.perform(&steps).and_then(|_| self.performer.look_again(None)),
+            Err(verdict) if self.request.or_revert.is_some() => Err(self.performer.not_joined(verdict)),
+            Err(_) => Ok(()),
+        }
     }
 
     fn situation(&self) -> Situation<'_> {
         Situation::new(self.request, self.performer.host(), self.scratch)
     }
 
+    /// As `situation`, but without a Salt that is about to be switched from.
+    fn situation_for_source(&self) -> Situation<'_> {
+        Situation::new(self.request, self.without_salt.as_ref().unwrap_or(self.performer.host()), self.scratch)
+    }
+
     fn prepare(&mut self) -> Result<(String, Change)> {
-        let set_up = self.planner.set_up(&self.situation())?;
+        let set_up = self.planner.set_up(&self.situation_for_source())?;
         let offers = self.performer.perform(&set_up.steps)?;
         self.performer.look_again(None)?;
+        if self.without_salt.is_some() {
+            self.without_salt = switch::host_without_salt(&self.situation())?;
+            self.performer.warn(switch::warn_of_extras(self.performer.host()).as_slice());
+        }
         let version = match (set_up.version, offers) {
             (Some(installed), _) => installed,
-            (None, Some(offers)) => self.planner.choose(&self.situation(), &offers)?,
+            (None, Some(offers)) => self.planner.choose(&self.situation_for_source(), &offers)?,
             (None, None) => UNKNOWN_VERSION.into(),
         };
-        let change = self.planner.change(&self.situation(), &version)?;
+        let change = self.planner.change(&self.situation_for_source(), &version)?;
         self.performer.warn(&change.warnings);
+        self.performer.warn(going_back::check_or_revert(&self.situation(), &change)?.as_slice());
+        self.performer.warn(going_back::warn_of_unguarded_job(&self.situation(), &change).as_slice());
+        self.save_for_going_back(&version, &change)?;
         self.performer.perform(&change.prepare)?;
         Ok((version, change))
     }
 
+    fn save_for_going_back(&mut self, version: &str, change: &Change) -> Result<()> {
+        let expected = self.planner.expected_salt(&self.situation_for_source(), version);
+        let saving = going_back::save(&self.situation(), change, expected.as_ref());
+        let obstacle = match saving.packages {
+            Some(steps) if steps.is_empty() => Some("we cannot save packages with this package manager".into()),
+            Some(steps) => self.performer.perform(&steps).err().map(|error| format!("{:#}", error.root_cause())),
+            None => None,
+        };
+        if let Some(obstacle) = obstacle {
+            let installed = self.performer.host().salt.as_ref().map(|salt| salt.plain_version()).unwrap_or_default();
+            let message = format!(
+                "the packages of the installed Salt {installed} cannot be had, so the version could not go back: {obstacle}"
+            );
+            if self.request.or_revert.is_some() {
+                return Err(refusal(message, "use a mirror that still has that version, or leave --or-revert out"));
+            }
+            self.performer.warn(&[message]);
+        }
+        self.performer.perform(&saving.files).map(drop)
+    }
+
     fn install_packages(&mut self, version: &str, change: &Change) -> Result<()> {
         let installs = change.install.iter().any(Step::is_shown);
-        let expected = self.planner.expected_salt(&self.situation(), version).filter(|_| installs);
+        let expected = self.planner.expected_salt(&self.situation_for_source(), version).filter(|_| installs);
+        if let Some(new) = expected.as_ref().filter(|_| self.without_salt.take().is_some()) {
+            self.performer.perform(&switch::remove_old_salt(&self.situation(), new.salt.form))?;
+        }
         // A signal that came during the install is noticed only as the next step begins, so that can fail too.
         let installed =
             self.performer.perform(&change.install).and_then(|_| self.performer.perform(&change.allow_starts));

@@ -4,19 +4,13 @@ use anyhow::Result;
 
 use super::{Finish, Situation, quickstart};
 use crate::model::action::Action;
-use crate::model::command::Command;
+
 use crate::model::daemon::Daemon;
 
 use crate::base::problem::Problem;
 use crate::base::text::listing;
 use crate::model::receipt::Fact;
 use crate::model::receipt::Form;
-use crate::model::service::Service;
-
-/// Waits, an hour at most, for the job `$1` to return, and then runs the rest of its arguments.
-const AFTER_JOB: &str = r#"job=$1; shift; n=0
-while kill -0 "$job" 2>/dev/null && [ $((n += 1)) -lt 3600 ]; do sleep 1; done
-sleep 2; exec "$@""#;
 
 pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
     let Situation { request, host, .. } = situation;
@@ -130,7 +124,9 @@ fn enable(situation: &Situation, wanted: &[Daemon], finish: &mut Finish) {
         let came_along = names.iter().any(|name| new_packages.contains(name) && !request.packages.contains(name));
         let (verb, actions) = match wanted.contains(&daemon) {
             true if request.no_enable && state.enabled => ("disable", host.system.init.disable(&service)),
-            true if !request.no_enable && !state.enabled => ("enable", host.system.init.enable(&service)),
+            true if !request.no_enable && !request.keep_roles && !state.enabled => {
+                ("enable", host.system.init.enable(&service))
+            }
             false if came_along && state.enabled && !state.running => ("disable", host.system.init.disable(&service)),
             _ => continue,
         };
@@ -184,7 +180,9 @@ fn start(situation: &Situation, due: &mut Vec<Daemon>, finish: &mut Finish) -> R
 
     for daemon in order {
         let service = host.service(daemon);
-        if daemon == Daemon::Minion && put_off_restart(situation, &service, finish) {
+        // A Salt job that runs us would die with the minion, and its result with it. A watcher restarts it afterwards.
+        if daemon == Daemon::Minion && host.salt_job.is_some() {
+            finish.restart_put_off = true;
             due.push(daemon);
             continue;
         }
@@ -206,19 +204,4 @@ fn start(situation: &Situation, due: &mut Vec<Daemon>, finish: &mut Finish) -> R
         }
     }
     Ok(())
-}
-
-/// A job that runs us would die with the minion, and its result with it.
-fn put_off_restart(situation: &Situation, minion: &Service, finish: &mut Finish) -> bool {
-    let (host, init) = (situation.host, situation.host.system.init);
-    let Some((salt_job, restart)) =
-        host.salt_job.zip(init.restart(minion)).filter(|_| host.state(Daemon::Minion).running)
-    else {
-        return false;
-    };
-    let later = Command::script(AFTER_JOB).arg(salt_job.to_string()).args(restart.argv);
-    let actions = [init.detach(later, host.layout.log())];
-    finish.start.add(format!("have {} restarted once this job has returned", minion.name), actions);
-    finish.restart_put_off = true;
-    true
 }

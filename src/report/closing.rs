@@ -9,6 +9,7 @@ use crate::base::text::listing;
 use crate::host::Host;
 use crate::host::link::{self, Link, Verdict};
 use crate::model::daemon::Daemon;
+use crate::model::saved_state::SavedState;
 use crate::plan::Finish;
 
 /// One sentence for each state that a master is in, the best first, each with the next step if there is one.
@@ -103,6 +104,11 @@ pub fn no_verdict_before_restart(host: &Host) -> Problem {
         .hint(hint)
 }
 
+pub fn last_change_as_json(state: Option<&SavedState>) -> Value {
+    let time = |state: &SavedState| state.time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    state.map(|state| json!({"outcome": state.outcome.name(), "cause": state.cause, "time": time(state)})).into()
+}
+
 pub fn links_as_json(verdict: &Verdict) -> Value {
     verdict.links.iter().map(|(master, link)| json!({"master": master, "link": link.name()})).collect()
 }
@@ -129,6 +135,10 @@ pub fn say_what_runs(host: &Host, finish: &Finish, verdict: Option<&Verdict>, ch
     }
     if finish.restart_put_off {
         report.say("The minion is running this job, and will restart when the job has returned");
+        report.say(&format!(
+            "The outcome is still open: a watcher keeps the change or takes it back, and `{}` tells which",
+            host.layout.own_command("status")
+        ));
     }
     if let Some(fingerprint) = link::fingerprint(host) {
         report.say(&format!("Key fingerprint: {fingerprint}"));

@@ -85,6 +85,11 @@ impl Report {
         self.say(title);
     }
 
+    /// For a second piece of work within one run. Its steps are numbered on from those so far.
+    pub fn begin_more(&mut self, title: &str, steps: usize) {
+        self.begin(title, self.steps.len() + steps);
+    }
+
     /// A run that changes nothing never calls this, and so leaves even the log as it was.
     pub fn open_log(&mut self, path: &Path) -> Result<()> {
         self.log.open(path)

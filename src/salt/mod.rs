@@ -11,6 +11,7 @@ pub mod key_pair;
 pub mod keys;
 pub mod log;
 mod settings;
+pub mod sign_in;
 pub mod yaml;
 
 pub use self::block::block;

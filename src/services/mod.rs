@@ -87,6 +87,16 @@ pub trait Init: Sync {
         Action::Spawn { command, output }
     }
 
+    /// As `detach`, for the watcher of a change. Where the init system can, it also starts it again after a boot.
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        vec![self.detach(command, "/dev/null".into())]
+    }
+
+    /// Empty if nothing of a watcher is left.
+    fn remove_watcher(&self, _disk: &Disk) -> Vec<Action> {
+        Vec::new()
+    }
+
     /// Prints a daemon's last words, where they do not go to its own log file.
     fn last_words(&self, _service: &Service) -> Option<Command> {
         None

@@ -16,6 +16,9 @@ use crate::os::files;
 use crate::os::probe;
 use crate::os::processes;
 
+const UNITS: &str = "/etc/systemd/system";
+const WATCHER: &str = "minion-bootstrap-watcher.service";
+
 pub struct Systemd;
 
 impl Init for Systemd {
@@ -65,7 +68,7 @@ impl Init for Systemd {
             service.daemon.name(),
             words.join(" "),
         );
-        vec![Action::write(format!("/etc/systemd/system/{file}.service"), unit, Access::Everyone)]
+        vec![Action::write(format!("{UNITS}/{file}.service"), unit, Access::Everyone)]
     }
 
     fn reload(&self) -> Vec<Action> {
@@ -97,10 +100,33 @@ impl Init for Systemd {
         // systemd expands variables in the command of a transient unit too.
         let words = command.argv.iter().map(|word| word.replace('$', "$$"));
         Command::new("systemd-run")
-            .args(["--quiet", "--description=Restart salt-minion"])
+            .args(["--quiet", "--description=minion-bootstrap, once a Salt job has returned"])
             .args(words)
             .limit(LIMIT)
             .into()
+    }
+
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let words: Vec<String> = command.argv.iter().map(|word| unit_word(word)).collect();
+        // KillMode spares a package manager that the watcher has started.
+        let unit = format!(
+            "[Unit]\nDescription=Keep or take back the last change of minion-bootstrap\nAfter=network.target\n\n\
+ [Service]\nExecStart={}\nRestart=on-abnormal\nRestartSec=3\nKillMode=process\n",
+            words.join(" "),
+        );
+        let unit_file = Path::new(UNITS).join(WATCHER);
+        vec![
+            Action::put(&unit_file, unit, Access::Everyone),
+            Command::new("systemctl").args(["add-wants", "multi-user.target", WATCHER]).limit(LIMIT).into(),
+            Command::new("sync").arg(UNITS).arg(Path::new(UNITS).join("multi-user.target.wants")).may_fail().into(),
+            Command::new("systemctl").args(["restart", WATCHER]).limit(LIMIT).into(),
+        ]
+    }
+
+    /// The watcher is not stopped: it ends by itself once the change is decided, and it may be the one who asks.
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        let files = [Path::new(UNITS).join("multi-user.target.wants").join(WATCHER), Path::new(UNITS).join(WATCHER)];
+        if disk.exists(&files[1]) { [files.map(Action::Remove).into(), self.reload()].concat() } else { Vec::new() }
     }
 
     fn last_words(&self, service: &Service) -> Option<Command> {

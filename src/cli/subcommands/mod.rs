@@ -5,9 +5,12 @@ mod completions;
 mod detect;
 mod install;
 mod launcher;
+mod revert;
+mod seal;
 mod status;
 mod uninstall;
 mod upgrade;
+mod watch;
 
 use std::io::Write;
 use std::time::Duration;
@@ -54,6 +57,9 @@ pub fn run(cli: Cli, report: &mut Report) -> Result<()> {
             status::run(wait.map(|seconds| Duration::from_secs(seconds.into())), &common, report)
         }
         Some(Task::Upgrade(flags)) => upgrade::run(*flags, &common, report),
+        Some(Task::Revert) => revert::run(&common, report),
+        Some(Task::Seal) => seal::run(&common, report),
+        Some(Task::Watch) => watch::run(&common, report),
         Some(Task::Uninstall { purge }) => uninstall::run(purge, &common, report),
         Some(Task::Bundle { output, install }) => bundle::run(&output, *install, &common, report),
         Some(_) if common.json => Err(refusal("this command prints a file, not JSON", "leave --json out")),

@@ -50,6 +50,7 @@ pub fn run(wait: Option<Duration>, common: &Common, report: &mut Report) -> Resu
     let id_is_known = answers.is_ok() || host.state(Daemon::Minion).running;
     lines.extend(identity(&host, has_minion, id_is_known, report));
     lines.extend(links(&host, &verdict, report).into_iter().filter(|_| has_minion));
+    lines.extend(last_change(&host, report));
     if !common.json {
         lines.iter().for_each(|(name, value)| report.say(&format!("{name:<13} {value}")));
     }
@@ -128,4 +129,24 @@ fn links(host: &Host, verdict: &Verdict, report: &mut Report) -> Lines {
     let mut sentences = closing::describe(verdict, host).into_iter().map(|(state, _)| state);
     let first = sentences.next().map(|state| ("link", format!("{}. {state}", verdict.link.name())));
     first.into_iter().chain(sentences.map(|state| ("", state))).collect()
+}
+
+fn last_change(host: &Host, report: &mut Report) -> Lines {
+    let json = closing::last_change_as_json(host.last_change.as_ref());
+    report.set("last_change", &json);
+    let Some(state) = &host.last_change else { return Lines::new() };
+    if state.is_undecided() {
+        let revert = host.layout.own_command("revert");
+        report.warn(&format!("the last change is unfinished; if no run or watcher is at work on it, the same command finishes it, and `{revert}` takes it back"));
+    }
+    let cause = state.cause.iter().map(|cause| format!(": {}", cause.replace('\n', &format!("\n{:14}", ""))));
+    vec![(
+        "last change",
+        format!(
+            "{} at {}{}",
+            state.outcome.name(),
+            json["time"].as_str().unwrap_or_default(),
+            cause.collect::<String>()
+        ),
+    )]
 }

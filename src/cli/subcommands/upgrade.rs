@@ -41,7 +41,7 @@ pub fn run(flags: Upgrade, common: &Common, report: &mut Report) -> Result<()> {
             "leave --no-enable out; -X restarts nothing",
         ));
     }
-    if request.wait.is_some() && !host.state(Daemon::Minion).running {
+    if request.acceptance_limit().is_some() && !host.state(Daemon::Minion).running {
         return Err(refusal("there is no running minion for a master to accept", "leave --wait and --or-revert out"));
     }
     request.newest = request.version.as_ref().is_none_or(|wanted| wanted.is_series());

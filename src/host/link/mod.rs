@@ -71,6 +71,11 @@ impl<'a> Watch<'a> {
         if self.about_to_change && verdict.link == Link::Unknown { self.until(OVERTIME, is_final) } else { Ok(verdict) }
     }
 
+    /// Looks until the minion has come as far as any master.
+    pub fn await_answer(&mut self, limit: Duration) -> Result<()> {
+        self.until(limit, |verdict| verdict.link != Link::Unknown).map(drop)
+    }
+
     /// Looks until a master has accepted the minion, or none ever can.
     pub fn wait(&mut self, limit: Duration) -> Result<Verdict> {
         let verdict =
@@ -154,7 +159,9 @@ impl<'a> Watch<'a> {
         let shortest = seconds("acceptance_wait_time").unwrap_or(Duration::from_secs(10));
         let evidence = Evidence {
             masters: masters.iter().cloned().zip(contacts).collect(),
-            logged: logged.collect(),
+            logged: logged
+                .filter(|logged| logged.link != Link::Pending || first_accepted.is_none_or(|age| logged.age < age))
+                .collect(),
             accepted_ago: [first_accepted, self.last_unsubscribed.map(Stopwatch::elapsed)].into_iter().flatten().min(),
             retry: (shortest, seconds("acceptance_wait_time_max").unwrap_or_default().max(shortest)),
         };

@@ -152,7 +152,24 @@ pub fn link(path: &Path, target: &Path) -> Result<()> {
 }
 
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
-    replace(to, |draft| copy_tree(from, draft))
+    replace(to, |draft| copy_tree(from, draft, copy_file))
+}
+
+/// As `copy`, but with hard links where the file system allows them. That is safe for trees whose files are replaced
+/// and never edited, and costs neither time nor space.
+pub fn copy_sharing(from: &Path, to: &Path) -> Result<()> {
+    let share = |from: &Path, to: &Path| Ok(fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))?);
+    replace(to, |draft| {
+        copy_tree(from, draft, share)?;
+        Ok(sync_all_under(to.parent().unwrap_or(to))?)
+    })
+}
+
+fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    fs::copy(from, to)?;
+    let copy = File::open(to)?;
+    copy.file().set_modified(fs::metadata(from)?.modified()?)?;
+    Ok(copy.sync_all()?)
 }
 
 /// Gives a folder the contents of another. It may be a mount point, so it is not replaced; a crash means doing it again.
@@ -160,11 +177,11 @@ pub fn refill(from: &Path, folder: &Path) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         remove(&entry?.path())?;
     }
-    copy_tree(from, folder)?;
+    copy_tree(from, folder, copy_file)?;
     Ok(sync_all_under(folder)?)
 }
 
-fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+fn copy_tree(from: &Path, to: &Path, copy_file: fn(&Path, &Path) -> Result<()>) -> Result<()> {
     let original = fs::symlink_metadata(from)?;
     if original.is_symlink() {
         symlink(fs::read_link(from)?, to)?;
@@ -173,13 +190,10 @@ fn copy_tree(from: &Path, to: &Path) -> Result<()> {
         fs::set_permissions(to, original.permissions())?;
         for entry in fs::read_dir(from)? {
             let name = entry?.file_name();
-            copy_tree(&from.join(&name), &to.join(&name))?;
+            copy_tree(&from.join(&name), &to.join(&name), copy_file)?;
         }
     } else if original.is_file() {
-        fs::copy(from, to)?;
-        let copy = File::open(to)?;
-        copy.file().set_modified(original.modified()?)?;
-        copy.sync_all()?;
+        copy_file(from, to)?;
     } else {
         return Ok(());
     }

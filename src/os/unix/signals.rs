@@ -28,6 +28,10 @@ pub fn check() -> Result<()> {
     Err(failure(format!("interrupted by {name}"), "run the same command again to finish"))
 }
 
+pub fn has_come() -> bool {
+    RECEIVED.load(Ordering::Relaxed) != 0
+}
+
 /// Forgets the signal, so that the steps which clean up after an interruption can run.
 pub fn acknowledge() {
     RECEIVED.store(0, Ordering::Relaxed);

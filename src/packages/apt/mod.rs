@@ -166,6 +166,21 @@ impl PackageManager for Apt {
         Some(check_installed(packages))
     }
 
+    fn save_installed(&self, context: &Context, packages: &[Package], into: &Path) -> Vec<Action> {
+        let save = |package: &Package| {
+            let script = Command::script(include_str!("save_installed.sh")).transient_when(TRANSIENT);
+            script.arg(into).arg(&package.name).args(&package.version).args(tool("apt-get", context).argv).into()
+        };
+        packages.iter().map(save).collect()
+    }
+
+    fn install_saved(&self, context: &Context, folder: &Path) -> Vec<Action> {
+        super::with_systemd_offline(
+            context,
+            vec![dpkg().args(["--force-confold", "--recursive", "--install"]).arg(folder).into()],
+        )
+    }
+
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {
         // Salt's own packages are checked once the install is over.
         let upgrade = change(context).args(["--allow-downgrades", "upgrade"]).uninterruptible();

@@ -143,6 +143,23 @@ impl PackageManager for Dialect {
         set_up.into_iter().chain([remove]).chain((!purge).then(|| rpm::keep_configuration(context))).collect()
     }
 
+    fn save_installed(&self, context: &Context, packages: &[Package], into: &Path) -> Vec<Action> {
+        let download = self.tool(context).args(["reinstall", "--downloadonly"]);
+        let download = match self {
+            Self::Dnf => download.arg(format!("--setopt=destdir={}", into.display())),
+            Self::Yum | Self::Tdnf => download.arg(format!("--downloaddir={}", into.display())),
+        };
+        vec![download.args(specs(packages)).into(), rpm::check_saved(into)]
+    }
+
+    fn install_saved(&self, context: &Context, folder: &Path) -> Vec<Action> {
+        rpm::install_saved(context, folder)
+    }
+
+    fn remove_salt_alone(&self, context: &Context, packages: &[String]) -> Vec<Action> {
+        super::with_systemd_offline(context, self.remove(context, packages, false))
+    }
+
     fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {
         rpm::unneeded(added)
     }

@@ -167,6 +167,17 @@ pub fn keep_configuration(context: &Context) -> Action {
     Command::script(script).arg(&context.platform.distro.config_dir).into()
 }
 
+/// Some tools download without checking signatures, and rpm installs a file whose key it lacks.
+pub fn check_saved(folder: &Path) -> Action {
+    Command::script(include_str!("saved.sh")).arg(folder).arg("--checksig").into()
+}
+
+pub fn install_saved(context: &Context, folder: &Path) -> Vec<Action> {
+    let install =
+        Command::script(include_str!("saved.sh")).arg(folder).args(["--upgrade", "--oldpackage", "--replacepkgs"]);
+    super::with_systemd_offline(context, vec![install.busy_when(&["transaction lock"]).uninterruptible().into()])
+}
+
 pub fn unneeded(added: &[String]) -> Vec<Action> {
     super::removable_by("rpm --erase --test", added)
 }

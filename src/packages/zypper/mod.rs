@@ -133,6 +133,19 @@ impl PackageManager for Zypper {
             .collect()
     }
 
+    fn save_installed(&self, context: &Context, packages: &[Package], into: &Path) -> Vec<Action> {
+        let download = cached(context).arg("--pkg-cache-dir").arg(into).arg("download");
+        vec![download.args(packages.iter().map(|package| package.spelled("="))).into(), rpm::check_saved(into)]
+    }
+
+    fn install_saved(&self, context: &Context, folder: &Path) -> Vec<Action> {
+        rpm::install_saved(context, folder)
+    }
+
+    fn remove_salt_alone(&self, context: &Context, packages: &[String]) -> Vec<Action> {
+        super::with_systemd_offline(context, self.remove(context, packages, false))
+    }
+
     fn unneeded(&self, _context: &Context, added: &[String]) -> Vec<Action> {
         rpm::unneeded(added)
     }

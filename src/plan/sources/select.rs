@@ -78,7 +78,7 @@ pub fn select(situation: &Situation) -> Result<Box<dyn Source>> {
                 .filter(|_| salt.form != Form::Packages)
                 .map_or("as packages".into(), |home| format!("in {}", home.display()));
             let hint = format!(
-                "name no type to keep it; or remove it first, with `{}` if we installed it",
+                "name no type to keep it, or add --switch-source to move; or remove it first, with `{}` if we installed it",
                 host.layout.own_command("uninstall")
             );
             Err(failure(

@@ -10,6 +10,7 @@ mod flags;
 mod flags_files;
 mod flags_identity;
 mod flags_network;
+mod going_back;
 mod histories;
 mod link;
 mod ownership;

@@ -50,9 +50,10 @@ fn a_key_that_the_master_has_deleted_is_pending_again_and_each_master_has_its_ow
     assert_eq!(finger, master.fingerprint());
     host.join(&master, &format!("-A {own} --master-finger {} stable", finger.as_str().unwrap()));
 
-    master.sh(&format!("salt-key --yes --delete {id}"));
+    // The master publishes a job only if it has some minion to send it to.
+    master.sh(&format!("cd /etc/salt/pki/master && cp -p minions/{id} minions/other && salt-key --yes --delete {id}"));
     eventually("the minion asks again", || {
-        master.run(&format!("salt --timeout 1 --list {id} test.ping"));
+        master.run("salt --timeout 1 '*' test.ping");
         master.knows(id)
     });
     eventually("the link is pending", || status(&host)["link"] == "pending");

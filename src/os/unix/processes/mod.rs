@@ -60,3 +60,11 @@ pub fn kill(process: i32) {
 pub fn identify(id: i32) -> Option<Process> {
     Some(Process { id, start_time: start_time(id)? })
 }
+
+pub fn own() -> Option<Process> {
+    identify(std::process::id() as i32)
+}
+
+pub fn is_alive(process: &Process) -> bool {
+    identify(process.id) == Some(*process)
+}

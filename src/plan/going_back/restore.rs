@@ -1,0 +1,253 @@
+//! The way back to a saved state. It needs no network, and can be gone through again after a crash.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::save::extras;
+use crate::base::problem::{Status, failure};
+use crate::base::text::listing;
+use crate::host::Host;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::{Fact, Form};
+use crate::model::request::Request;
+use crate::model::saved_state::{After, Before, Reason, SavedState};
+use crate::model::step::{Revert, Steps};
+use crate::plan::order::{self, Performer};
+use crate::plan::{Situation, switch};
+
+pub struct Way {
+    reason: Reason,
+    to: Before,
+    /// `None` unless the change was kept, and someone may have worked on the host since.
+    after: Option<After>,
+    /// The files that the change had put in place are copied here before they are replaced.
+    pub rejected: PathBuf,
+}
+
+/// The order of going back, for a real run and a forecast alike.
+pub fn run(way: &Way, performer: &mut dyn Performer) -> Result<()> {
+    let (request, scratch) = (Request::for_restarts(), performer.host().layout.scratch());
+    let (steps, warnings) = way.steps(&Situation::new(&request, performer.host(), &scratch))?;
+    performer.warn(&warnings);
+    performer.perform(&steps)?;
+    performer.look_again(None)?;
+    performer.perform(&way.enable_as_before(performer.host()))?;
+    match order::install(&request, &scratch, performer) {
+        // The minion runs as it did. That its master refuses it is not the fault of going back.
+        Err(error) if Status::of(&error) == Status::NotJoined => Ok(()),
+        outcome => outcome.map(drop),
+    }
+}
+
+impl Way {
+    pub fn of(state: &SavedState, reason: Reason, host: &Host) -> Self {
+        let rejected = host.layout.state().join(format!("kept/rejected-{}", state.time.as_second()));
+        Self { reason, to: state.target(reason), after: state.after.clone(), rejected }
+    }
+
+    fn steps(&self, situation: &Situation) -> Result<(Steps<Revert>, Vec<String>)> {
+        let (host, mut steps, mut warnings) = (situation.host, Steps::default(), Vec::new());
+        let salt_too = self.can_restore_salt(host, &mut warnings)?;
+        let files = self.files_to_restore(host, &mut warnings);
+        let (before, now) = (self.to.salt.as_ref(), host.salt_in_brief());
+        let salt_differs = salt_too && (host.receipt.unfinished || before != now.as_ref());
+        let restarts = self.daemons_to_restart(host);
+        steps.note([Fact::RestartsOwed(restarts.clone())]);
+
+        for daemon in self.added_roles(host).into_iter().rev() {
+            let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
+            let (stop, disable) =
+                (state.running.then(|| init.stop(&service)), state.enabled.then(|| init.disable(&service)));
+            steps.add(
+                format!("stop and disable {}, which the change added", service.name),
+                stop.into_iter().chain(disable).flatten(),
+            );
+        }
+        if salt_differs {
+            let was_there = |name: &String| {
+                before.is_some_and(|salt| {
+                    salt.packages.contains(name) && Some(&salt.home) == now.as_ref().map(|now| &now.home)
+                })
+            };
+            let added: Vec<String> =
+                now.iter().flat_map(|salt| &salt.packages).filter(|name| !was_there(name)).cloned().collect();
+            steps.add(format!("remove {}", listing(&added)), switch::remove_packages(situation, &added));
+        }
+        if salt_too {
+            steps.add("put back Salt's own files", self.restore_trees(host));
+        }
+        for path in &files {
+            let verb = if self.to.files[path].is_some() { "put back" } else { "remove" };
+            steps.add(format!("{verb} {}", path.display()), self.restore_file(host, path));
+        }
+        if let Some((salt, folder)) = before.zip(self.to.package_files.as_ref()).filter(|_| salt_differs) {
+            let install = situation.manager()?.install_saved(&situation.packaging(), folder);
+            steps.add(format!("install Salt {} again", salt.version), switch::without_starts(situation, install));
+        }
+        if host.system.booted && files.iter().any(|path| !path.starts_with(&host.layout.config)) {
+            steps.add("have the init system read its services again", host.system.init.reload());
+        }
+        let unaffected = Daemon::ALL
+            .into_iter()
+            .filter(|daemon| self.to.affected.contains(daemon) && !restarts.iter().any(|(owed, _)| owed == daemon));
+        steps.note(
+            [Fact::WentBack { to: self.to.receipt.clone().into(), salt_too, files }]
+                .into_iter()
+                .chain(unaffected.map(Fact::NothingOwed)),
+        );
+        Ok((steps, warnings))
+    }
+
+    /// A daemon that still runs as the process that it was has seen nothing of the change.
+    fn daemons_to_restart(&self, host: &Host) -> Vec<(Daemon, bool)> {
+        let roles = self.to.roles.iter().filter(|(daemon, _)| self.to.affected.contains(daemon));
+        let has_seen_it = |daemon: &Daemon, process| host.processes.get(daemon).is_none_or(|now| Some(*now) != process);
+        // `revert` does not start a daemon that someone has disabled and stopped since.
+        let must_run =
+            |daemon: &Daemon| self.after.is_none() || host.state(*daemon).enabled || !self.to.roles[daemon].enabled;
+        roles
+            .filter(|(daemon, role)| has_seen_it(daemon, role.process))
+            .map(|(daemon, role)| (*daemon, role.running && must_run(daemon)))
+            .collect()
+    }
+
+    fn added_roles(&self, host: &Host) -> Vec<Daemon> {
+        let came_with_it = |daemon: &Daemon| self.after.as_ref().is_none_or(|after| after.roles.contains(daemon));
+        let is_added =
+            |daemon: &Daemon| host.is_set_up(*daemon) && !self.to.roles.contains_key(daemon) && came_with_it(daemon);
+        Daemon::ALL.into_iter().filter(is_added).collect()
+    }
+
+    /// False, with a warning, if Salt's version has to stay as it is.
+    fn can_restore_salt(&self, host: &Host, warnings: &mut Vec<String>) -> Result<bool> {
+        let (Some(before), now) = (&self.to.salt, host.salt_in_brief()) else { return Ok(false) };
+        if let Some(after) = self
+            .after
+            .as_ref()
+            .filter(|after| !host.receipt.unfinished && ![after.salt.as_ref(), Some(before)].contains(&now.as_ref()))
+        {
+            if after.salt.as_ref() != Some(before) {
+                warnings.push(format!(
+                    "Salt's own packages or version have changed since, so Salt {} is not put back",
+                    before.version
+                ));
+            }
+            return Ok(false);
+        }
+        let is_same =
+            now.is_some_and(|now| (now.form, &now.version, &now.home) == (before.form, &before.version, &before.home));
+        let copy = match before.form {
+            Form::Packages => self.to.package_files.as_ref(),
+            _ => before.home.as_ref().and_then(|home| self.to.trees.get(home)?.as_ref()),
+        };
+        if (is_same && !host.receipt.unfinished) || copy.is_some_and(|copy| host.disk.exists(copy)) {
+            return Ok(true);
+        }
+        let message = format!("the files of Salt {} were not saved, so the version cannot go back", before.version);
+        if self.reason == Reason::Asked {
+            return Err(failure(
+                message,
+                format!("`{}` fetches it", host.layout.own_command(&format!("upgrade {}", before.version))),
+            ));
+        }
+        warnings.push(message);
+        Ok(false)
+    }
+
+    fn files_to_restore(&self, host: &Host, warnings: &mut Vec<String>) -> Vec<PathBuf> {
+        let key_folders = [Daemon::Minion, Daemon::Master].map(|daemon| host.settings(daemon).pki());
+        let is_key = |path: &Path| path.parent().is_some_and(|folder| key_folders.iter().any(|keys| keys == folder));
+        let is_replaced_pair =
+            |path: &Path| is_key(path) && self.to.files.get(&path.with_extension("pem")).is_some_and(Option::is_some);
+        let mut files = Vec::new();
+        for (path, copy) in &self.to.files {
+            let (now, shown) = (host.digest_of(path), path.display());
+            if now == copy.as_deref().and_then(|copy| host.digest_of(copy)) && (now.is_some() || copy.is_none()) {
+                files.push(path.clone());
+                continue;
+            }
+            // Salt writes keys by itself, so a key that differs is not someone's edit.
+            let is_edited =
+                self.after.as_ref().and_then(|after| after.files.get(path)).is_some_and(|left| *left != now)
+                    && !is_key(path);
+            let is_private = path.extension() == Some("pem".as_ref());
+            match copy {
+                _ if is_edited => {
+                    warnings.push(format!("{shown} has been edited since the change, so it stays as it is"))
+                }
+                Some(copy) if !host.disk.exists(copy) => {
+                    warnings.push(format!("the saved copy of {shown} is gone, so it stays as it is"))
+                }
+                _ if is_replaced_pair(path) && self.reason == Reason::Crash => {
+                    warnings
+                        .extend(is_private.then(|| {
+                            format!("the new key in {shown} stays: the one that it replaced may have leaked")
+                        }));
+                }
+                _ => {
+                    warnings.extend((is_private && is_replaced_pair(path)).then(|| {
+                        format!("the key that was replaced is back in {shown}; if it has leaked, replace it again")
+                    }));
+                    files.push(path.clone());
+                }
+            }
+        }
+        files
+    }
+
+    fn restore_file(&self, host: &Host, path: &Path) -> Vec<Action> {
+        let (copy, now) = (&self.to.files[path], host.digest_of(path));
+        if now == copy.as_deref().and_then(|copy| host.digest_of(copy)) {
+            return Vec::new();
+        }
+        let folder_of =
+            |path: &Path| Action::MakeFolder { path: path.parent().unwrap_or(path).into(), access: Access::Everyone };
+        let rejected = self.rejected.join(path.strip_prefix("/").unwrap_or(path));
+        let mut actions = Vec::new();
+        if now.is_some() {
+            actions.extend([folder_of(&rejected), Action::Copy { from: path.into(), to: rejected }]);
+        }
+        match copy {
+            Some(copy) => actions.extend([folder_of(path), Action::Copy { from: copy.clone(), to: path.into() }]),
+            None => actions.push(Action::Remove(path.into())),
+        }
+        actions
+    }
+
+    fn restore_trees(&self, host: &Host) -> Vec<Action> {
+        let python_changed = host.receipt.pip.packages != self.to.receipt.pip.packages;
+        let is_new = |folder: &PathBuf| python_changed && !self.to.trees.keys().any(|saved| folder.starts_with(saved));
+        let mut actions: Vec<Action> = extras(host).into_iter().filter(is_new).map(Action::Remove).collect();
+        for (path, copy) in &self.to.trees {
+            match copy {
+                Some(copy) => actions.extend([
+                    Action::MakeFolder { path: path.parent().unwrap_or(path).into(), access: Access::Everyone },
+                    Action::RestoreTree { from: copy.clone(), to: path.clone() },
+                ]),
+                None => actions.push(Action::Remove(path.clone())),
+            }
+        }
+        actions
+    }
+
+    /// Packages enable and disable their services as they come and go.
+    fn enable_as_before(&self, host: &Host) -> Steps<Revert> {
+        let mut steps = Steps::default();
+        if self.after.is_some() && self.to.package_files.is_none() && self.to.trees.is_empty() {
+            // No package has moved, so whatever differs is someone's later choice.
+            return steps;
+        }
+        for (daemon, role) in self.to.roles.iter().filter(|(daemon, _)| host.has(**daemon)) {
+            let (service, init) = (host.service(*daemon), host.system.init);
+            match (role.enabled, host.state(*daemon).enabled) {
+                (true, false) => steps.add(format!("enable {} at boot", service.name), init.enable(&service)),
+                (false, true) => steps.add(format!("disable {} at boot", service.name), init.disable(&service)),
+                _ => (),
+            }
+        }
+        steps
+    }
+}

@@ -1,0 +1,106 @@
+//! `--switch-source`: takes one Salt away to make room for another, with the daemons running until their one restart.
+
+use anyhow::Result;
+
+use super::going_back::extras;
+use super::{Situation, sources};
+use crate::base::text::listing;
+use crate::host::Host;
+use crate::host::installed_salt::COMMANDS;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::{Fact, Form, Pip};
+use crate::model::request::Request;
+use crate::model::step::{Install, Steps};
+
+/// The daemons and tools that the host has now come along, whether or not the command names them.
+pub fn keep_roles(request: &mut Request, host: &Host) {
+    request
+        .daemons
+        .extend(Daemon::ALL.into_iter().filter(|daemon| host.state(*daemon).running || host.state(*daemon).enabled));
+    request.cloud |= host.packages.contains_key("salt-cloud");
+    request.ssh |= host.packages.contains_key("salt-ssh");
+}
+
+/// The host as the new source is to see it: without the present Salt. `None` if the run is no switch.
+pub fn host_without_salt(situation: &Situation) -> Result<Option<Host>> {
+    let Situation { request, host, .. } = situation;
+    let Some(old) = host.salt_in_brief().filter(|_| request.switch_source && !request.config_only) else {
+        return Ok(None);
+    };
+    let mut bare = Host { salt: None, ..(*host).clone() };
+    bare.packages.retain(|name, _| !old.packages.contains(name));
+    (bare.receipt.unpackaged, bare.receipt.pin) = (None, None);
+    let source = sources::select(&situation.on(&bare))?;
+    let is_virtualenv = |form| matches!(form, Form::Pip | Form::Git);
+    let is_same_kind = source.form() == old.form || (is_virtualenv(source.form()) && is_virtualenv(old.form));
+    let keeps_its_home =
+        source.home(&situation.on(&bare)) == old.home || (is_virtualenv(old.form) && request.virtualenv.is_none());
+    if is_same_kind && keeps_its_home {
+        return Ok(None);
+    }
+    Ok(Some(bare.after(&remove_home(host))))
+}
+
+/// Runs just before the new Salt is put in place, which has been fetched by then.
+pub fn remove_old_salt(situation: &Situation, new_form: Form) -> Steps<Install> {
+    let (host, mut steps) = (situation.host, Steps::default());
+    let Some(old) = host.salt_in_brief() else { return steps };
+    // The Python packages are installed again, into the new Salt.
+    let begun = [situation.restarts_owed(&Daemon::ALL), Fact::Pip(Pip { python: None, ..host.receipt.pip.clone() })];
+    let packages: Vec<String> = old.packages.into_iter().collect();
+    let mut actions = [begun.map(Action::Note).into(), remove_packages(situation, &packages)].concat();
+    if old.form != Form::Packages && new_form == Form::Packages {
+        // The packages bring commands and services of their own, which ours would hide.
+        let commands = COMMANDS.iter().map(|name| host.layout.commands.join(name));
+        let services = Daemon::ALL.into_iter().flat_map(|daemon| host.system.init.define(&host.service(daemon)));
+        for path in commands
+            .chain(services.filter_map(|action| action.tracked_path().map(Into::into)))
+            .filter(|path| host.disk.exists(path))
+        {
+            actions.push(if host.receipt.originals.contains_key(&path) {
+                Action::Restore(path)
+            } else {
+                Action::SetAside(path)
+            });
+        }
+    }
+    actions.extend(remove_home(host));
+    // Going back has to clear the place of whatever comes to be there.
+    actions.extend(old.home.map(Action::SaveTree));
+    let what = if packages.is_empty() { format!("Salt {}", old.version) } else { listing(&packages) };
+    steps.add(format!("remove {what}, to make room for the new source"), actions);
+    steps
+}
+
+/// Packages that someone added with salt-pip are not in the receipt, so they cannot be installed again.
+pub fn warn_of_extras(host: &Host) -> Option<String> {
+    (host.receipt.pip.packages.is_empty() && extras(host).iter().any(|folder| !host.disk.list(folder).is_empty()))
+        .then(|| "what was installed with salt-pip does not move to the new Salt; name it with --pip-package".into())
+}
+
+/// A virtual environment that was there before us may hold other things, so it stays.
+fn remove_home(host: &Host) -> Vec<Action> {
+    let is_salts_alone =
+        |home: &&std::path::PathBuf| **home == host.layout.onedir() || host.receipt.originals.get(*home) == Some(&None);
+    let home = host.salt.as_ref().and_then(|salt| salt.home.as_ref()).filter(is_salts_alone);
+    home.into_iter()
+        .flat_map(|home| [Action::Remove(home.clone()), Action::Note(Fact::WasAbsent(home.clone()))])
+        .collect()
+}
+
+/// Their scripts neither stop a daemon nor take its configuration along.
+pub fn remove_packages(situation: &Situation, packages: &[String]) -> Vec<Action> {
+    let manager = situation.host.system.manager.filter(|_| !packages.is_empty());
+    manager
+        .map(|manager| without_starts(situation, manager.remove_salt_alone(&situation.packaging(), packages)))
+        .unwrap_or_default()
+}
+
+/// Wraps actions of the package manager, so that its scripts leave the daemons alone.
+pub fn without_starts(situation: &Situation, actions: Vec<Action>) -> Vec<Action> {
+    let Some(manager) = situation.host.system.manager else { return actions };
+    let forbid = manager.forbid_starts(&situation.packaging());
+    let allow = manager.allow_starts(&situation.on(&situation.host.after(&forbid)).packaging());
+    [forbid, actions, allow].concat()
+}
