@@ -1,6 +1,7 @@
 //! No change strands a minion, whether it comes from a shell or from the minion's own master.
 
 mod crashes;
+mod how_to;
 mod identity;
 mod moves;
 mod revert;
