@@ -28,13 +28,17 @@ pub fn explain(error: anyhow::Error, actions: &[Action], host: &Host) -> anyhow:
 }
 
 pub fn terminate(service: &Service) -> Result<()> {
-    let gone = || Ok(processes::of(service).is_empty().then_some(()));
     // The first process passes the signal on, and waits for the others.
     processes::of(service).into_iter().take(1).for_each(processes::terminate);
-    if clock::poll(STOP_LIMIT, gone)?.is_none() {
-        processes::of(service).into_iter().for_each(processes::kill);
-    }
-    clock::poll(KILL_LIMIT, gone)?.with_context(|| format!("{} will not end", service.name))
+    let has_ended = clock::poll(STOP_LIMIT, || Ok(processes::of(service).is_empty().then_some(())))?;
+    has_ended.map_or_else(|| kill(service), Ok)
+}
+
+pub fn kill(service: &Service) -> Result<()> {
+    let running: Vec<_> = processes::of(service).into_iter().filter_map(processes::identify).collect();
+    running.iter().for_each(|process| processes::kill(process.id));
+    let have_ended = || Ok((!running.iter().any(processes::is_alive)).then_some(()));
+    clock::poll(KILL_LIMIT, have_ended)?.with_context(|| format!("{} will not end", service.name))
 }
 
 pub fn await_key(host: &Host, path: &Path) -> Result<()> {

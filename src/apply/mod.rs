@@ -166,6 +166,7 @@ impl Applier {
         match action {
             Action::Run(command) => return commands::run(command, &self.variables, self.lock.as_ref(), report),
             Action::Spawn { command, output } => programs::start(command, output)?,
+            Action::Kill(service) => daemons::kill(service)?,
             Action::Terminate(service) => daemons::terminate(service)?,
             Action::Write(file) | Action::Put(file) => files::write_bytes(&file.path, file.access, &file.contents)?,
             Action::Link { path, target } => files::link(path, target)?,

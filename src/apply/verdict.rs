@@ -68,7 +68,13 @@ pub fn judge(run: &mut Run, request: &Request, finish: &Finish) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    closing::say_what_runs(&run.host, finish, Some(verdict), run.changed, run.report);
+    // Where the change is about to be taken back, what runs now is not how the host will be left.
+    let will_go_back = !finish.restart_put_off
+        && (can_go_back && matches!(verdict.link, Link::Broken(_))
+            || run.saved_state().is_some_and(|state| state.or_revert().is_some()));
+    if !will_go_back {
+        closing::say_what_runs(&run.host, finish, Some(verdict), run.changed, run.report);
+    }
     Err(problem.into())
 }
 

@@ -24,6 +24,8 @@ pub enum Action {
     },
     /// Ends a daemon that was spawned, and waits until it has gone.
     Terminate(Service),
+    /// Ends a daemon at once.
+    Kill(Service),
 
     /// Tracked.
     Write(File),
@@ -189,6 +191,7 @@ impl fmt::Display for Action {
         match self {
             Self::Run(command) => write!(f, "$ {command}"),
             Self::Spawn { command, .. } => write!(f, "$ {command} &"),
+            Self::Kill(service) => write!(f, "kill the processes of {}", service.name),
             Self::Terminate(service) => write!(f, "end the processes of {}", service.name),
             Self::Write(file) | Self::Put(file) => {
                 write!(f, "write {} ({})", file.path.display(), file.access.shown(false))

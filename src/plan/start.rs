@@ -196,6 +196,10 @@ fn start(situation: &Situation, due: &mut Vec<Daemon>, finish: &mut Finish) -> R
             ),
             false => ("start", init.start(&service)),
         };
+        if daemon == Daemon::Minion && host.minion_gave_up {
+            // It has no master to return a job to, and would ignore a polite stop for up to a minute and a half.
+            actions.insert(0, Action::Kill(service.clone()));
+        }
         let summary = format!("{verb} {}", service.name);
         actions.extend([Action::AwaitDaemon(service), Action::Note(Fact::NothingOwed(daemon))]);
         finish.start.add(summary, actions);

@@ -37,8 +37,13 @@ pub fn last_answer(host: &Host, running: &[i32]) -> Option<Link> {
 
 /// Whether the minion runs on but will never ask again. One whose key was refused lingers for up to 20 seconds.
 pub fn has_given_up(host: &Host, running: &[i32]) -> bool {
-    last_answer(host, running) == Some(Link::Rejected)
-        && host.settings(Daemon::Minion).setters("rejected_retry").next().is_none()
+    let settings = || host.settings(Daemon::Minion);
+    match last_answer(host, running) {
+        Some(Link::Rejected) => !settings().is_on("rejected_retry"),
+        // With several masters it may still be working for another.
+        Some(Link::Broken(_)) => processes::sockets(running).peers.is_empty(),
+        _ => false,
+    }
 }
 
 pub struct Watch<'a> {
