@@ -10,7 +10,7 @@ import os
 import shutil
 import sys
 import time
-from typing import Any, Dict, List
+from typing import Any, ClassVar, Dict, List
 
 import salt.config
 import salt.crypt
@@ -22,7 +22,7 @@ PAUSE = 1
 class Messages(logging.Handler):
     """Salt answers "retry" for a pending key, a rejected one and a silent master alike. Only its log tells which."""
 
-    lines: List[str] = []
+    lines: ClassVar[List[str]] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         self.lines.append(record.getMessage())

@@ -6,7 +6,8 @@ name=$2 version=$3
 shift 3
 archives=
 eval "$(apt-config shell archives Dir::Cache::Archives/d)"
-for cached in "$archives$name"_"$(echo "$version" | sed 's/:/%3a/')"_*.deb; do
+stem=${name}_$(echo "$version" | sed 's/:/%3a/')
+for cached in "$archives$stem"_*.deb; do
     [ ! -f "$cached" ] || { ln -f "$cached" . 2>/dev/null || cp "$cached" .; exit; }
 done
 exec "$@" -o APT::Sandbox::User=root download "$name=$version"

@@ -2,6 +2,8 @@
 
 mod restore;
 mod save;
+#[cfg(test)]
+mod tests;
 pub mod watcher;
 
 use anyhow::Result;

@@ -1,0 +1,180 @@
+//! What going back decides. The files here are planned ones, so nothing is read or run.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Way, refuse_while_watched, run};
+use crate::host::{Host, Salt, System};
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::layout::{Layout, ONEDIR};
+use crate::model::process::Process;
+use crate::model::receipt::{Fact, Form};
+use crate::model::saved_state::{Outcome, Reason, SavedState, Watching};
+use crate::model::service::State;
+use crate::packages::Installed;
+use crate::plan::forecast::Forecast;
+
+const CONFIG: &str = "/etc/salt/minion";
+const KEY: &str = "/etc/salt/pki/minion/minion.pem";
+const RUNNING: State = State { defined: true, enabled: true, running: true, masked: false, user: None };
+
+/// A Debian minion, and a change to it that is under way.
+struct Change {
+    host: Host,
+    state: SavedState,
+}
+
+impl Change {
+    fn begun() -> Self {
+        let system = System::described_by("ID=debian").unwrap();
+        let mut host = Host::bare(system.clone(), Layout::new(system.distro, None, None));
+        host.states.insert(Daemon::Minion, RUNNING);
+        host.processes.insert(Daemon::Minion, Process { id: -1, start_time: 1 });
+        let mut change = Self { state: host.state_to_save(), host };
+        change.installs("3007.1", &["salt-common", "salt-minion"]);
+        change.state = change.host.state_to_save();
+        change.state.before.affected.insert(Daemon::Minion);
+        change
+    }
+
+    fn installs(&mut self, version: &str, packages: &[&str]) {
+        let names = self.host.system.distro.vendor_packages.as_ref();
+        self.host.salt = Some(Salt { form: Form::Packages, version: version.into(), home: Some(ONEDIR.into()), names });
+        let installed = Installed { version: version.into(), complete: true, held: false };
+        self.host.packages.extend(packages.iter().map(|name| (name.to_string(), installed.clone())));
+    }
+
+    fn put(&mut self, path: impl Into<PathBuf>, text: &str) {
+        self.host.disk = self.host.disk.after(&[Action::put(path, text, Access::Owner)]);
+    }
+
+    fn replaces(&mut self, path: &str, old: Option<&str>, new: &str) {
+        let copy = old.map(|old| (PathBuf::from(format!("/saved{path}")), old));
+        copy.iter().for_each(|(copy, old)| self.put(copy, old));
+        self.state.before.files.insert(path.into(), copy.map(|(copy, _)| copy));
+        self.put(path, new);
+    }
+
+    fn restarts(&mut self) {
+        self.host.processes.insert(Daemon::Minion, Process { id: -2, start_time: 2 });
+    }
+
+    fn is_kept(&mut self) {
+        (self.state.after, self.state.outcome) = (Some(self.host.after_change(&self.state)), Outcome::Kept);
+    }
+
+    /// The steps, and then the warnings.
+    fn way_back(&self, reason: Reason) -> Result<(Vec<String>, String)> {
+        let way = Way::of(&self.state, reason, &self.host);
+        let forecast = Forecast::of(&self.host, |performer| run(&way, performer))?;
+        let shown = forecast.steps.into_iter().filter(|step| step.is_shown() && !step.summary.starts_with("give each"));
+        Ok((shown.map(|step| step.summary).collect(), forecast.warnings.join("\n")))
+    }
+}
+
+#[test]
+fn a_minion_is_restarted_only_if_it_has_seen_the_change() {
+    let mut change = Change::begun();
+    change.replaces(CONFIG, Some("a: 1"), "a: 2");
+    assert_eq!(change.way_back(Reason::Crash).unwrap().0, ["put back /etc/salt/minion"]);
+
+    change.restarts();
+    assert_eq!(change.way_back(Reason::Crash).unwrap().0, ["put back /etc/salt/minion", "restart salt-minion"]);
+
+    change.host.processes.clear();
+    change.host.states.insert(Daemon::Minion, State { running: false, ..RUNNING });
+    assert_eq!(change.way_back(Reason::Crash).unwrap().0, ["put back /etc/salt/minion", "start salt-minion"]);
+}
+
+#[test]
+fn a_replaced_key_returns_only_on_request_and_then_with_a_warning() {
+    let mut change = Change::begun();
+    change.replaces(KEY, Some("old"), "new");
+    change.replaces("/etc/salt/pki/minion/minion.pub", Some("old"), "new");
+
+    let (steps, warnings) = change.way_back(Reason::Crash).unwrap();
+    assert!(steps.is_empty() && warnings.contains("stays: the one that it replaced may have leaked"), "{steps:?}");
+    for reason in [Reason::OrRevert, Reason::Asked] {
+        let (steps, warnings) = change.way_back(reason).unwrap();
+        assert!(steps.len() == 2 && warnings.contains("if it has leaked"), "{steps:?}");
+    }
+}
+
+#[test]
+fn revert_leaves_a_file_or_a_version_that_someone_has_changed_since() {
+    let mut change = Change::begun();
+    change.replaces(CONFIG, Some("a: 1"), "a: 2");
+    change.replaces("/etc/salt/minion.d/new.conf", None, "b: 1");
+    change.installs("3008.1", &["salt-common", "salt-minion"]);
+    change.is_kept();
+    change.put(CONFIG, "a: 3");
+    change.installs("3008.2", &["salt-common", "salt-minion"]);
+
+    let (steps, warnings) = change.way_back(Reason::Asked).unwrap();
+
+    assert_eq!(steps, ["remove /etc/salt/minion.d/new.conf"]);
+    assert!(
+        warnings.contains("/etc/salt/minion has been edited") && warnings.contains("3007.1 is not put back"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn a_version_goes_back_from_its_saved_packages_and_an_added_role_goes() {
+    let mut change = Change::begun();
+    change.installs("3008.2", &["salt-common", "salt-minion", "salt-master"]);
+    change.host.states.insert(Daemon::Master, RUNNING);
+    assert!(change.way_back(Reason::Asked).unwrap_err().to_string().contains("Salt 3007.1 were not saved"));
+    assert!(change.way_back(Reason::Crash).unwrap().1.contains("Salt 3007.1 were not saved"));
+
+    change.state.before.package_files = Some("/saved/packages".into());
+    change.put("/saved/packages/salt.deb", "");
+
+    let expected =
+        ["stop and disable salt-master, which the change added", "remove salt-master", "install Salt 3007.1 again"];
+    assert_eq!(change.way_back(Reason::Crash).unwrap().0, expected);
+}
+
+#[test]
+fn a_crash_also_takes_back_an_earlier_change_that_the_minion_had_not_seen() {
+    let mut change = Change::begun();
+    change.replaces(CONFIG, Some("a: 1"), "a: 2");
+    change.is_kept();
+    change.host.receipt.note(&Fact::RestartPutOff(Daemon::Minion, -1));
+    change.host.last_change = Some(change.state.clone());
+    change.state = change.host.state_to_save();
+    change.replaces("/etc/salt/grains", None, "b: 1");
+
+    assert_eq!(change.way_back(Reason::Crash).unwrap().0, ["remove /etc/salt/grains", "put back /etc/salt/minion"]);
+    assert_eq!(change.way_back(Reason::Asked).unwrap().0[0], "remove /etc/salt/grains");
+    assert!(!change.way_back(Reason::Asked).unwrap().0.contains(&"put back /etc/salt/minion".into()));
+
+    change.restarts();
+    assert!(change.host.state_to_save().earlier.is_none());
+}
+
+#[test]
+fn only_a_change_that_a_watcher_has_yet_to_judge_blocks_another() {
+    let Change { mut host, state } = Change::begun();
+    let watching = Watching {
+        waits_for: Vec::new(),
+        command: String::new(),
+        or_revert: None,
+        deadline: None,
+        master_finger: None,
+    };
+    let mut blocks = |outcome, applied, is_watched: bool| {
+        host.last_change =
+            Some(SavedState { outcome, applied, watching: is_watched.then(|| watching.clone()), ..state.clone() });
+        refuse_while_watched(&host).is_err()
+    };
+    assert!(blocks(Outcome::Undecided, true, true));
+    assert!(
+        !blocks(Outcome::Undecided, true, false)
+            && !blocks(Outcome::Undecided, false, true)
+            && !blocks(Outcome::Kept, true, true)
+    );
+}
