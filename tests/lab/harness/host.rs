@@ -3,6 +3,7 @@
 use std::process::Command;
 use std::{env, thread};
 
+use super::witness::{self, Witness};
 use super::{Outcome, Running, eventually, lab, unique};
 
 /// Where every host has the program under test. `Host::run` also finds it by name.
@@ -26,6 +27,7 @@ impl Host {
         let mut host = Self { name: unique("host"), address: String::new(), image: image.into() };
         let booted = lab(&[&["host", &host.name, "--image", image], options].concat()).succeeds();
         host.address = booted.stdout.trim().into();
+        witness::add_host(&host.name, &host.address);
         host
     }
 
@@ -48,8 +50,14 @@ impl Host {
         self.run(&format!("runuser -u {user} -- sh -c {}", shlex::try_quote(script).unwrap()))
     }
 
+    /// If the line runs the program, what that says of Salt is checked as soon as it ends.
     pub fn spawn(&self, script: &str) -> Running {
-        run_in(&self.name, script, b"")
+        let witness = Witness::of(&self.name, script);
+        let running = run_in(&self.name, script, b"");
+        match witness {
+            Some(witness) => running.then(move |run| witness.check(&run.stdout, &run.stderr)),
+            None => running,
+        }
     }
 
     /// The trimmed output of a line that must succeed.

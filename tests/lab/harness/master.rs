@@ -1,8 +1,10 @@
 //! A real Salt master: the one that scenarios share, or one of a scenario's own.
 
 use super::host::run_in;
+use super::witness::{self, Witness};
 use super::{Host, Outcome, eventually};
 
+pub(super) const SHARED_HOST: &str = "minion-lab-master";
 const PKI: &str = "/etc/salt/pki/master";
 
 pub struct Master {
@@ -55,7 +57,7 @@ impl Master {
     }
 
     pub fn run(&self, script: &str) -> Outcome {
-        let container = self.own.as_ref().map_or("minion-lab-master", |host| &host.name);
+        let container = self.own.as_ref().map_or(SHARED_HOST, |host| &host.name);
         run_in(container, script, b"").wait()
     }
 
@@ -129,6 +131,14 @@ impl Master {
     /// What one minion returns for a job, as in `salt(id, "grains.get os")`.
     #[track_caller]
     pub fn salt(&self, id: &str, job: &str) -> serde_json::Value {
-        self.run(&format!("salt --timeout 120 --static --out json {id} {job}")).succeeds().json()[id].take()
+        let witness = witness::host_of(id).and_then(|host| Witness::of(&host, job));
+        let returned =
+            self.run(&format!("salt --timeout 120 --static --out json {id} {job}")).succeeds().json()[id].take();
+        if let Some(witness) = witness {
+            // `cmd.run` returns text, and `cmd.run_all` the two streams.
+            let stdout = returned.as_str().or(returned["stdout"].as_str());
+            witness.check(stdout.unwrap_or_default(), returned["stderr"].as_str().unwrap_or_default());
+        }
+        returned
     }
 }

@@ -8,6 +8,7 @@ pub mod mirror;
 mod outcome;
 mod proxy;
 mod trap;
+pub mod witness;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::Write;
+use std::panic::resume_unwind;
 use std::process::{Command, Stdio};
 use std::thread::{self, JoinHandle};
 
@@ -33,12 +34,21 @@ impl Running {
         }))
     }
 
+    /// Has `check` look at the outcome at once, even if the scenario is busy. Its panic is raised by `wait`.
+    pub(super) fn then(self, check: impl FnOnce(&Outcome) + Send + 'static) -> Self {
+        Self(thread::spawn(move || {
+            let outcome = self.wait();
+            check(&outcome);
+            outcome
+        }))
+    }
+
     pub fn has_ended(&self) -> bool {
         self.0.is_finished()
     }
 
     pub fn wait(self) -> Outcome {
-        self.0.join().unwrap()
+        self.0.join().unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 

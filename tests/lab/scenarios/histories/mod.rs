@@ -1,1 +1,4 @@
 //! Hosts with a past: random ones, and those that an earlier release made.
+
+mod false_words;
+mod first_release;
