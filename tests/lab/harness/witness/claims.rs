@@ -107,7 +107,8 @@ fn links_in(line: &str) -> Vec<Claim> {
     }
     for (words, link, names_masters) in LINK_WORDS {
         let Some((_, rest)) = line.split_once(words) else { continue };
-        let masters = if names_masters { names_at_start(rest).into_iter().map(Some).collect() } else { vec![None] };
+        let is_named = names_masters && !rest.starts_with("a master");
+        let masters = if is_named { names_at_start(rest).into_iter().map(Some).collect() } else { vec![None] };
         claims.extend(masters.into_iter().map(|master| Claim::Link { link: link.into(), master }));
     }
     claims
