@@ -73,6 +73,7 @@ fn in_line(line: &str) -> Vec<Claim> {
                 let link = Claim::Link { link: first_word(value), master: None };
                 return [vec![link], links_in(value)].concat();
             }
+            "" if value.starts_with("The ") && line.starts_with(&" ".repeat(12)) => return links_in(value),
             _ => (),
         }
     }
