@@ -2,3 +2,4 @@
 
 mod false_words;
 mod first_release;
+mod random;

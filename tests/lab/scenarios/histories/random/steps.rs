@@ -1,0 +1,219 @@
+//! The steps of a history. They follow from the seed alone, whatever comes of them.
+
+use std::fmt;
+
+use fastrand::Rng;
+
+/// Salt's loader takes it, and the minion then dies before it opens its event socket.
+const CRASHING: &str = r#"-j '{"hash_type": "no-such-hash"}'"#;
+const OR_REVERT: &str = "--or-revert=10";
+const VERSIONS: [&str; 4] = ["3006.8", "3007.1", "3008.1", "3008.2"];
+const MASTERS: [&str; 6] = [
+    "-A salt",
+    "-A salt --master-finger $(cat /root/salt.finger)",
+    "-A salt --master-finger $(cat /root/salt.finger)",
+    "-A second --master-finger $(cat /root/second.finger)",
+    "-A salt -A 127.0.0.1:1",
+    "-A 127.0.0.1:1",
+];
+
+/// The arguments of one run of the program.
+#[derive(Clone)]
+pub struct Command(String);
+
+impl Command {
+    pub fn has(&self, word: &str) -> bool {
+        self.0.split([' ', '=']).any(|own| own == word)
+    }
+
+    pub fn crashes_the_minion(&self) -> bool {
+        self.0.contains(CRASHING)
+    }
+
+    pub fn version(&self) -> Option<&'static str> {
+        VERSIONS.into_iter().find(|version| self.has(version))
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Clone)]
+pub enum Step {
+    Run(Command),
+    /// `kill -9`, once it has printed this many lines.
+    Killed(Command, usize),
+    /// A line of `sh` by the administrator.
+    ByHand(String),
+    /// A new setting in this new drop-in, which a running minion does not have until it restarts.
+    AddSetting(String, String),
+    Reboot,
+    /// Both masters move the host's pending keys to this folder.
+    Decide(&'static str),
+    DeleteKey,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Run(command) => write!(f, "minion-bootstrap {command}"),
+            Self::Killed(command, lines) => write!(f, "minion-bootstrap {command}  # kill -9 after {lines} lines"),
+            Self::ByHand(line) => f.write_str(line),
+            Self::AddSetting(path, setting) => write!(f, "mkdir -p /etc/salt/minion.d && echo '{setting}' >{path}"),
+            Self::Reboot => f.write_str("reboot"),
+            Self::Decide(folder) => write!(f, "# the masters move its pending keys to {folder}"),
+            Self::DeleteKey => f.write_str("# on the master salt: salt-key -d ID, then salt '*' test.ping"),
+        }
+    }
+}
+
+/// Without end. A longer history begins with the steps of a shorter one.
+pub struct Steps {
+    rng: Rng,
+    count: usize,
+    /// Whether the steps so far should have left a Salt. It only steers the odds.
+    expects_salt: bool,
+    follow_up: Option<Step>,
+}
+
+impl Iterator for Steps {
+    type Item = Step;
+
+    fn next(&mut self) -> Option<Step> {
+        self.count += 1;
+        Some(self.follow_up.take().unwrap_or_else(|| self.any()))
+    }
+}
+
+impl Steps {
+    pub fn new(seed: u64) -> Self {
+        Self { rng: Rng::with_seed(seed), count: 0, expects_salt: false, follow_up: None }
+    }
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    /// One of `choices` and a space, or nothing.
+    fn maybe(&mut self, percent: u32, choices: &[&str]) -> String {
+        if self.chance(percent) { format!("{} ", self.one_of(choices)) } else { String::new() }
+    }
+
+    fn mark(&self) -> String {
+        format!("theirs-{}-mark", self.count)
+    }
+
+    fn any(&mut self) -> Step {
+        match self.rng.u32(..100) {
+            0..50 => self.ours(),
+            50..70 => self.edit(),
+            70..82 => self.apt(),
+            _ if !self.expects_salt => self.ours(),
+            82..88 => Step::Decide("minions"),
+            88..90 => Step::Decide("minions_rejected"),
+            90..94 => Step::DeleteKey,
+            94..99 => {
+                let verb = self.one_of(&["stop", "restart", "restart", "kill --signal KILL"]);
+                Step::ByHand(format!("systemctl {verb} salt-minion"))
+            }
+            _ => Step::Reboot,
+        }
+    }
+
+    fn ours(&mut self) -> Step {
+        let command = Command(self.arguments().trim().into());
+        // The program does not take these yet.
+        let words = ["--or-revert", "revert", "seal", "--new-key", "--switch-source"];
+        if words.iter().any(|word| command.has(word)) || command.crashes_the_minion() {
+            return self.ours();
+        }
+        self.expects_salt = !command.has("uninstall") && (self.expects_salt || command.has("-R"));
+        if self.chance(18) {
+            self.follow_up = self.chance(50).then(|| Step::Run(command.clone()));
+            let most = if command.has("-R") { 15 } else { 6 };
+            return Step::Killed(command, self.rng.usize(2..=most));
+        }
+        let may_bring_a_key = ["-R", "-A", "-i", "--new-key"].iter().any(|word| command.has(word));
+        if may_bring_a_key && self.chance(50) {
+            self.follow_up = Some(Step::Decide("minions"));
+        }
+        Step::Run(command)
+    }
+
+    fn arguments(&mut self) -> String {
+        if !self.expects_salt && self.chance(80) {
+            return self.install();
+        }
+        match self.rng.u32(..100) {
+            0..12 => self.install(),
+            12..34 => format!("-C {}{}", self.change(), self.maybe(45, &["-X", OR_REVERT, OR_REVERT, "--wait=3"])),
+            34..43 => format!("-C {CRASHING}"),
+            43..56 => format!("upgrade {}{}", self.maybe(85, &VERSIONS), self.maybe(30, &[OR_REVERT])),
+            56..68 => "revert".into(),
+            68..73 => "seal".into(),
+            73..79 => format!("-C --new-key {}", self.maybe(30, &[OR_REVERT])),
+            79..87 => format!("-R mirror/slim --switch-source {}{}", self.maybe(25, &[OR_REVERT]), self.source()),
+            87..93 => "uninstall".into(),
+            _ => "uninstall --purge".into(),
+        }
+    }
+
+    fn install(&mut self) -> String {
+        let change = if self.chance(70) { self.change() } else { String::new() };
+        let options = [change, self.maybe(25, &["-p hello"]), self.maybe(12, &["-X"])].concat();
+        format!("-R mirror/slim {options}{}", self.source())
+    }
+
+    fn source(&mut self) -> String {
+        format!("{} {}", self.one_of(&["stable", "stable", "tarball"]), self.maybe(70, &VERSIONS))
+    }
+
+    fn change(&mut self) -> String {
+        match self.rng.u32(..10) {
+            0..4 => format!("{} ", self.one_of(&MASTERS)),
+            4..7 => format!("-i $(hostname)-{} ", self.one_of(&["a", "b"])),
+            7..9 => format!(r#"-j '{{"mine_interval": {}}}' "#, 60 + self.count),
+            _ => format!(r#"--grains '{{"step": {}}}' "#, self.count),
+        }
+    }
+
+    fn edit(&mut self) -> Step {
+        let (mark, count) = (self.mark(), self.count);
+        let append = |path: &str| format!("[ ! -f {path} ] || echo '# {mark}' >>{path}");
+        Step::ByHand(match self.rng.u32(..12) {
+            0..4 => {
+                let path = format!("/etc/salt/minion.d/theirs-{count}.conf");
+                return Step::AddSetting(path, format!("setting_{count}: {mark}"));
+            }
+            4..6 => format!("mkdir -p /etc/salt && echo '# {mark}' >>/etc/salt/minion"),
+            6 => append("/etc/salt/minion.d/99-master-address.conf"),
+            7 => append("/etc/apt/sources.list"),
+            8..10 => {
+                let path = "/etc/salt/minion.d/theirs-id.conf";
+                format!(r#"mkdir -p /etc/salt/minion.d && echo "id: $(hostname)-c  # {mark}" >{path}"#)
+            }
+            10 => "rm -f /etc/salt/minion.d/theirs-*".into(),
+            _ => "rm -f /etc/salt/minion.d/99-* /etc/salt/minion_id".into(),
+        })
+    }
+
+    fn apt(&mut self) -> Step {
+        let arguments = if self.expects_salt {
+            let removal = self.one_of(&["remove salt-common", "purge salt-minion salt-common", "remove salt-minion"]);
+            self.one_of(&["install salt-minion", "install salt-ssh", "install hello", removal, removal])
+        } else {
+            self.one_of(&["install salt-minion", "install salt-minion", "install hello"])
+        };
+        if arguments.contains("salt-minion") || arguments.contains("salt-common") {
+            self.expects_salt = arguments.starts_with("install");
+        }
+        Step::ByHand(format!("sh /root/apt.sh {} {arguments}", self.mark()))
+    }
+}
