@@ -270,3 +270,97 @@ fn files_that_are_not_one_binary_a_platform_are_refused() {
         assert_fails(&render(&binaries), reason);
     }
 }
+
+/// A launcher that downloads dash.
+fn small_launcher(options: &[&str]) -> String {
+    let arguments = ["--url", "https://example.test/it's here/"].iter().chain(options).map(PathBuf::from);
+    launcher_of(&arguments.chain([installed("dash")]).collect::<Vec<_>>())
+}
+
+impl Shell {
+    /// Stands in for curl. It serves `file` at the small launcher's address, and nothing elsewhere.
+    fn serve(&self, file: &Path) {
+        let is_address = r#"[ "$2" = "https://example.test/it's%20here/dash" ]"#;
+        let copy =
+            format!(r#"while [ "$1" != -o ]; do shift; done; shift; {is_address} && cat {} >"$1""#, file.display());
+        self.replace_tool("curl", &copy);
+    }
+}
+
+#[test]
+fn a_small_launcher_runs_only_the_binary_that_it_was_made_for() {
+    let script = small_launcher(&[]);
+    for shell in Shell::each(&script) {
+        shell.serve(&installed("dash"));
+        for delivery in [FROM_FILE, FROM_PIPE] {
+            let output = shell.run(delivery, &["-c", "echo \"$0\"; exit 3", "two words"]);
+            assert_eq!((output.status.code(), &output.stdout[..]), (Some(3), &b"two words\n"[..]), "{output:?}");
+        }
+        shell.serve(&installed("bash"));
+        assert_fails(
+            &shell.run(FROM_PIPE, &["-c", "echo ran"]),
+            "is not the one that this bootstrap-salt.sh was made for",
+        );
+
+        shell.serve(&installed("dash"));
+        for cut in (script.find("EXIT").unwrap() + "EXIT".len()..script.len() - 2).step_by(101) {
+            shell.load(&script[..cut]);
+            assert_fails(&shell.run(FROM_PIPE, &["-c", "echo ran"]), "is cut short");
+        }
+    }
+}
+
+#[test]
+fn a_small_launcher_tries_a_download_five_times() {
+    let shell = Shell::new("dash", &small_launcher(&[]));
+    shell.replace_tool("curl", "printf . >>tries; exit 22");
+    shell.replace_tool("sleep", "");
+    assert_fails(&shell.run(FROM_PIPE, &["-c", "echo ran"]), "could not download dash");
+    assert_eq!(fs::read(shell.path("tries")).unwrap(), b".....");
+}
+
+#[test]
+fn a_small_launcher_for_three_platforms_with_a_token_fits_in_4000_bytes() {
+    let folder = TempDir::new().unwrap();
+    let others = [relabelled("true", &folder, &[(ELF_MACHINE, 40)]), relabelled("echo", &folder, &[(ELF_ABI, 9)])];
+    let defaults = format!("-R mirror.example.com/artifactory --apply --join {}", include_str!("samples/token-1.txt"));
+    let script =
+        small_launcher(&["--default-args", &defaults, others[0].to_str().unwrap(), others[1].to_str().unwrap()]);
+    assert!(script.len() <= 4000 && script.contains("bootstrap-salt"), "{} bytes", script.len());
+}
+
+#[test]
+fn default_arguments_come_first_and_unchanged_unless_the_caller_names_a_command() {
+    let defaults = r#"-R mirror -j '{"a":"{{ x }} {% y {# $HOME `id` @BASE@\n"}' -i "it's""#;
+    let expected = r#"-R mirror -j {"a":"{{ x }} {% y {# $HOME `id` @BASE@\n"} -i it's -X"#;
+    let folder = TempDir::new().unwrap();
+    let echo = folder.path().join("dash");
+    fs::copy(installed("echo"), &echo).unwrap();
+    for kind in [&[][..], &["--url", "https://example.test/it's here"]] {
+        let options = kind.iter().chain(&["--default-args", defaults]).map(PathBuf::from).collect::<Vec<_>>();
+        let script = launcher_of(&[options, vec![echo.clone()]].concat());
+        assert!(["{{", "{%", "{#"].iter().all(|marker| !script.contains(marker)), "Jinja would act on it");
+        for shell in Shell::each(&script) {
+            shell.serve(&echo);
+            assert_eq!(String::from_utf8(shell.run(FROM_PIPE, &["-X"]).stdout).unwrap().trim_end(), expected);
+            assert_eq!(shell.run(FROM_PIPE, &["status", "--json"]).stdout, b"status --json\n");
+        }
+    }
+}
+
+#[test]
+fn an_address_or_default_arguments_that_cannot_work_are_refused() {
+    let long = format!("-i {}", "a".repeat(2000));
+    for (options, reason) in [
+        (&["--url", "mirror/files"][..], "not the address of a folder"),
+        (&["--url", "https://mirror/files?key=1"], "not the address of a folder"),
+        (&["--default-args", "-i 'web"], "not closed"),
+        (&["--default-args", "-R"], "a value is required"),
+        (&["--default-args", "--no-such"], "unexpected argument"),
+        (&["--default-args", "uninstall"], "names a command"),
+        (&["--url", "https://mirror", "--default-args", &long], "may have 4000"),
+    ] {
+        let arguments: Vec<PathBuf> = options.iter().map(PathBuf::from).chain([installed("dash")]).collect();
+        assert_fails(&render(&arguments), reason);
+    }
+}

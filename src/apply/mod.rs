@@ -1,5 +1,6 @@
 //! Carries out the steps of a plan, and can take them back. No other part changes the host, apart from the log.
 
+mod admission;
 pub mod bundle;
 mod commands;
 mod daemons;
@@ -11,6 +12,7 @@ mod ledger;
 pub mod lock;
 pub mod outcome;
 pub mod run;
+pub mod states;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -27,9 +29,11 @@ use self::keeper::Keeper;
 use self::ledger::Ledger;
 use self::lock::Lock;
 use crate::base::problem::failure;
-use crate::host::{Host, readiness};
+use crate::host::{Host, readiness, tokens};
 use crate::model::access::Access;
 use crate::model::action::Action;
+use crate::model::layout::Layout;
+use crate::model::request::Request;
 use crate::model::step::Step;
 use crate::os::clock::Stopwatch;
 use crate::os::{Account, files, own_file, programs, signals};
@@ -54,6 +58,10 @@ pub struct Applier {
     pub changed: bool,
 }
 
+fn log_file(request: &Request, layout: &Layout) -> PathBuf {
+    request.tmp_dir.as_ref().map_or_else(|| layout.log(), |folder| folder.join("minion-bootstrap.log"))
+}
+
 impl Applier {
     pub fn new(situation: &Situation, lock: Option<Lock>, report: &mut Report) -> Self {
         let Situation { request, host, repository, .. } = situation;
@@ -69,10 +77,7 @@ impl Applier {
             http: Http { network: request.network.clone(), login, netrc: situation.stored_logins() },
             variables,
             scratch: situation.scratch.into(),
-            log: request
-                .tmp_dir
-                .as_ref()
-                .map_or_else(|| host.layout.log(), |folder| folder.join("minion-bootstrap.log")),
+            log: log_file(request, &host.layout),
             undo: Vec::new(),
             begun: false,
             changed: false,
@@ -223,6 +228,7 @@ impl Applier {
                 self.keeper.as_mut().context("there is no state to save")?.perform(action)?;
             }
             Action::RestoreTree { from, to } => files::copy_sharing(from, to)?,
+            Action::AwaitTokenEngine => tokens::await_engine(host)?,
             Action::Note(fact) => self.ledger.receipt.note(fact),
         }
         Ok(String::new())

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::admission;
 use super::run::Run;
 use crate::host::link::{self, Link, Verdict, Watch};
 use crate::host::readiness;
@@ -59,12 +60,12 @@ pub fn judge(run: &mut Run, request: &Request, finish: &Finish) -> Result<()> {
     run.host.disk.check()?;
 
     let Some(verdict) = &run.verdict else { return Ok(()) };
-    let waits = request.acceptance_limit().is_some();
+    let waits = admission::limit(request, &run.host).is_some();
     let problem = match &verdict.link {
         _ if finish.restart_put_off && request.wait.is_some() => closing::no_verdict_before_restart(&run.host),
         _ if finish.restart_put_off => return Ok(()),
         link if link.is_refused() || matches!(link, Link::Broken(_)) || (waits && !link.is_healthy()) => {
-            closing::not_joined(verdict, &run.host)
+            admission::explain(closing::not_joined(verdict, &run.host), request, verdict)
         }
         _ => return Ok(()),
     };
@@ -80,8 +81,8 @@ pub fn judge(run: &mut Run, request: &Request, finish: &Finish) -> Result<()> {
 
 /// `None` if there is no minion to look at.
 fn look_at_link(run: &mut Run, request: &Request, finish: &Finish) -> Result<Option<Verdict>> {
-    let limit =
-        request.acceptance_limit().filter(|_| !finish.restart_put_off).map(|limit| run.time_left(limit)).transpose()?;
+    let limit = admission::limit(request, &run.host).filter(|_| !finish.restart_put_off);
+    let limit = limit.map(|limit| run.time_left(limit)).transpose()?;
     let Run { host, report, .. } = run;
     let is_concerned = request.wants(Daemon::Minion) || finish.running.contains(&Daemon::Minion);
     let has_minion = is_concerned && host.has(Daemon::Minion);
@@ -94,7 +95,7 @@ fn look_at_link(run: &mut Run, request: &Request, finish: &Finish) -> Result<Opt
                 "Waiting up to {} seconds for a master to accept the minion",
                 limit.as_secs_f64().round()
             ));
-            Some(Watch::new(host).wait(limit)?)
+            Some(admission::wait(request, host, limit)?)
         }
         None if has_minion => Some(Watch::new(host).look_briefly(brief)?),
         None => None,

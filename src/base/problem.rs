@@ -9,6 +9,8 @@ pub enum Status {
     /// Bad arguments or input: the host is untouched.
     Refused = 2,
     NotJoined = 3,
+    /// Salt is installed, and `--apply` did not succeed.
+    StatesFailed = 4,
 }
 
 #[derive(Clone, Debug)]

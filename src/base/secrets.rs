@@ -24,7 +24,7 @@ impl Secrets {
     /// Tools repeat addresses with their logins, and sometimes a password by itself.
     pub fn hide(&self, text: &str) -> String {
         let is_word = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() || "-_/".contains(c));
-        self.0.iter().fold(without_logins(text), |text, secret| {
+        self.0.iter().fold(without_tokens(&without_logins(text)), |text, secret| {
             let (mut hidden, mut shown_to) = (String::new(), 0);
             for (at, _) in text.match_indices(secret) {
                 let end = at + secret.len();
@@ -51,6 +51,19 @@ pub fn without_logins(text: &str) -> String {
         rest = &after[login_end.unwrap_or(0)..];
     }
     hidden + rest
+}
+
+/// Blanks the secret part of any join token, which is `mb1.NAME.SECRET`. An error may quote one that was misplaced.
+fn without_tokens(text: &str) -> String {
+    let mut pieces = text.split("mb1.");
+    let start = pieces.next().unwrap_or_default().to_string();
+    pieces.fold(start, |hidden, piece| match piece.split_once('.') {
+        Some((name, rest)) if name.len() == 8 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            let after = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_".contains(c));
+            hidden + &format!("mb1.{name}.***{after}")
+        }
+        _ => hidden + "mb1." + piece,
+    })
 }
 
 #[cfg(test)]

@@ -16,11 +16,12 @@ A VERSION of 3008 means the newest 3008.x, and 3008.4 exactly that. Either is pi
 
 Examples:
   minion-bootstrap -A salt.example.com -i web1 stable 3008    a minion
+  minion-bootstrap --join TOKEN --apply                       one that joins by itself, and applies its states
   minion-bootstrap -M -N -J @master.json                      a master alone
   minion-bootstrap -C -j '{\"log_level\": \"info\"}'              new configuration, one restart
   minion-bootstrap -Q --prefix ./salt pip 3008                a trial in one folder, without root
 
-Exit status: 0 done, 1 failed, 2 bad input (host untouched), 3 installed but not joined.";
+Exit status: 0 done, 1 failed, 2 bad input (host untouched), 3 installed but not joined, 4 a state failed.";
 
 /// Turns a fresh host into a Salt minion or master: configured first, started once
 #[derive(Parser)]
@@ -75,12 +76,11 @@ pub enum Task {
         #[command(flatten)]
         install: Box<Install>,
     },
-    /// Print a bootstrap-salt.sh that carries this program
-    Launcher {
-        /// Carry these instead, one for each architecture
-        #[arg(value_name = "BINARY")]
-        binaries: Vec<PathBuf>,
-    },
+    /// Print a bootstrap-salt.sh that carries this program, or downloads it
+    Launcher(Launcher),
+    /// On a master: make, list or revoke tokens for --join
+    #[command(subcommand, arg_required_else_help = false)]
+    Token(TokenTask),
     /// Print shell completions, or the manual page
     Completions { target: Completions },
 }
@@ -96,6 +96,51 @@ pub struct Upgrade {
     pub repository: Repository,
     #[command(flatten)]
     pub building: Building,
+}
+
+#[derive(Args)]
+pub struct Launcher {
+    /// Use these instead of this program, one for each architecture
+    #[arg(value_name = "BINARY")]
+    pub binaries: Vec<PathBuf>,
+    /// Make a small script, which downloads the program from this folder of a web server
+    #[arg(long, value_name = "BASE")]
+    pub url: Option<String>,
+    /// Arguments to put before the caller's own, such as '-R mirror.example.com/artifactory'
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    pub default_args: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum TokenTask {
+    /// Print a token with which minions can --join this master
+    Create(NewToken),
+    /// Show the tokens, and who has joined with each
+    List,
+    /// Have a token admit no one else
+    Revoke {
+        /// As `token list` shows it
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub struct NewToken {
+    /// This master's name or address, as its minions know it (repeatable) [default: its first address]
+    #[arg(short = 'A', long = "master-address", value_name = "HOST")]
+    pub masters: Vec<String>,
+    /// Admit only ids that fit this pattern, such as 'web*'
+    #[arg(short, long, value_name = "GLOB")]
+    pub id: Option<String>,
+    /// How long it works, such as 30m, 1h or 7d
+    #[arg(long, value_name = "TIME", default_value = "24h")]
+    pub expires: String,
+    /// Admit at most this many minions [default: any number]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub uses: Option<u32>,
+    /// Let one rebuilt host take over the --id of an accepted minion
+    #[arg(long, requires = "id")]
+    pub replace: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -138,6 +183,8 @@ pub struct Install {
     pub parts: Parts,
     #[command(flatten)]
     pub configuration: Configuration,
+    #[command(flatten)]
+    pub joining: Joining,
     #[command(flatten)]
     pub daemons: Daemons,
     #[command(flatten)]
@@ -231,6 +278,23 @@ pub struct Configuration {
     /// Configure and restart, but install nothing; implies -F
     #[arg(short = 'C', long)]
     pub config_only: bool,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Joining and states")]
+pub struct Joining {
+    /// Join the master that made this token: TOKEN, @FILE or @-; implies --wait
+    #[arg(long, value_name = "TOKEN")]
+    pub join: Option<String>,
+    /// Last, apply the highstate or these states; exit 4 if one fails
+    #[arg(long, value_name = "SLS,...", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    pub apply: Option<String>,
+    /// Make the minion masterless, with a copy of the states in this folder
+    #[arg(long, value_name = "DIR")]
+    pub states: Option<PathBuf>,
+    /// The same, for pillar
+    #[arg(long, value_name = "DIR")]
+    pub pillar: Option<PathBuf>,
 }
 
 #[derive(Args, Default, PartialEq)]

@@ -3,6 +3,7 @@
 mod combinations;
 mod flags;
 mod inputs;
+mod joining;
 #[cfg(test)]
 mod plan_tests;
 mod request;

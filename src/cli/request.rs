@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::flags::{Common, Install};
-use super::{combinations, inputs, values, variables, words};
+use super::{combinations, inputs, joining, values, variables, words};
 use crate::apply::bundle;
 use crate::base::checksum::sha256;
 use crate::base::openpgp::Keyring;
@@ -25,6 +25,7 @@ pub fn from_flags(mut flags: Install, common: &Common) -> Result<Request> {
     take_parts(&flags, &mut request)?;
     // Before the words: JSON that a shell has split leaves stray ones, and its own message is the helpful one.
     take_configuration(&flags, &mut request)?;
+    joining::take(&flags, &mut request)?;
     words::take(&flags.words, &mut request)?;
     take_source(&flags, &mut request)?;
     variables::fill_request(&mut request);

@@ -11,6 +11,7 @@ pub mod readiness;
 mod running;
 pub mod saved_state;
 mod system;
+pub mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

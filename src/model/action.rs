@@ -103,6 +103,8 @@ pub enum Action {
     AwaitDaemon(Service),
     /// Waits until a minion that was just started has written this public key.
     AwaitKey(PathBuf),
+    /// Waits until the master's engine listens for proofs of tokens.
+    AwaitTokenEngine,
     Note(Fact),
 
     /// Adds a file to the saved state. A tracked action does that by itself.
@@ -224,6 +226,7 @@ impl fmt::Display for Action {
             Self::SavedPackages(folder) => write!(f, "note that the old packages are in {}", folder.display()),
             Self::RestoreTree { from, to } => write!(f, "copy {} to {}", from.display(), to.display()),
             Self::HandOver(_) => write!(f, "note what the watcher is to do"),
+            Self::AwaitTokenEngine => write!(f, "wait until the engine for tokens listens"),
             Self::Note(fact) => write!(f, "note {fact}"),
         }
     }

@@ -16,5 +16,8 @@ pub mod repository;
 pub mod request;
 pub mod saved_state;
 pub mod service;
+pub mod states;
 pub mod step;
+pub mod token;
+pub mod token_store;
 pub mod version;

@@ -14,7 +14,12 @@ use crate::base::openpgp::Keyring;
 use crate::base::problem::Problem;
 use crate::model::daemon::Daemon;
 use crate::model::repository::Repository;
+use crate::model::states::Tree;
+use crate::model::token::Token;
 use crate::model::version::Wanted;
+
+/// For `--join` and `--apply`, where `--wait` names no other.
+pub const USUAL_WAIT: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub struct Request {
@@ -75,6 +80,12 @@ pub struct Request {
     pub is_watcher: bool,
     /// A digest of the arguments, which tells the same command from a different one.
     pub command: String,
+
+    pub join: Option<Token>,
+    /// The states to apply. An empty list is the highstate.
+    pub apply: Option<Vec<String>>,
+    pub states: Option<Tree>,
+    pub pillar: Option<Tree>,
 
     /// Things that were accepted and have no effect.
     pub notices: Vec<String>,

@@ -45,7 +45,7 @@ macro_rules! phases {
     )*};
 }
 
-phases!(Prepare "prepare", Configure "configure", Install "install", Start "start");
+phases!(Prepare "prepare", Configure "configure", Install "install", Start "start", Apply "apply");
 phases!(Stop "stop", Remove "remove", Collect "collect", Revert "revert");
 
 pub struct Steps<P>(Vec<Step>, PhantomData<P>);

@@ -4,12 +4,14 @@
 pub mod clock;
 mod disk;
 pub mod env;
+pub mod follow;
 pub mod input;
 pub mod net;
 pub mod probe;
 pub mod programs;
+pub mod random;
 mod unix;
 
 pub use disk::Disk;
 pub use unix::accounts::{self, Account};
-pub use unix::{files, given_files, machine, own_file, processes, signals, startup};
+pub use unix::{files, given_files, given_trees, interfaces, machine, own_file, processes, signals, startup};

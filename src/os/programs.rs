@@ -148,7 +148,7 @@ pub fn start(command: &Command, output: &Path) -> Result<()> {
     spawn(command, &output, &output).map(drop)
 }
 
-fn spawn(command: &Command, stdout: &File, stderr: &File) -> Result<Child> {
+pub(super) fn spawn(command: &Command, stdout: &File, stderr: &File) -> Result<Child> {
     let program = &command.argv[0];
     let mut process = std::process::Command::new(program);
     process.args(&command.argv[1..]).envs(command.env.iter().cloned()).stdin(Stdio::null());
@@ -159,7 +159,7 @@ fn spawn(command: &Command, stdout: &File, stderr: &File) -> Result<Child> {
     })
 }
 
-fn end(child: &mut Child) -> Result<ExitStatus> {
+pub(super) fn end(child: &mut Child) -> Result<ExitStatus> {
     children::terminate_group(child);
     let start = Stopwatch::start();
     while child.try_wait()?.is_none() && start.elapsed() < Duration::from_secs(10) {

@@ -8,6 +8,8 @@ mod fips;
 pub mod forecast;
 pub mod going_back;
 mod install;
+mod join;
+mod list_setting;
 mod master_key;
 pub mod order;
 mod post_install;
@@ -17,7 +19,9 @@ pub mod seal;
 pub mod situation;
 pub mod sources;
 mod start;
+pub mod states;
 pub mod switch;
+pub mod tokens;
 pub mod uninstall;
 
 pub use self::install::{Change, Finish};

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::forecast::ExpectedSalt;
 use super::going_back::{self, watcher};
 use super::install::Planner;
-use super::{Change, Finish, Situation, master_key, post_install, roles, seal, switch};
+use super::{Change, Finish, Situation, join, master_key, post_install, roles, seal, states, switch};
 use crate::base::problem::refusal;
 use crate::host::Host;
 use crate::model::daemon::Daemon;
@@ -16,6 +16,7 @@ use crate::model::link::Verdict;
 use crate::model::receipt::Fact;
 use crate::model::request::Request;
 use crate::model::step::{Start, Step, Steps};
+use crate::model::token::Token;
 use crate::salt::sign_in::Reply;
 
 /// Stands for the version in a forecast, which cannot ask the repository.
@@ -107,7 +108,11 @@ impl Install<'_> {
         self.install_packages(&version, &change)?;
         self.performer.after_change()?;
 
+        if let Some(token) = &self.request.join {
+            self.prove(token)?;
+        }
         self.performer.ask_salt(&self.daemons_concerned())?;
+        self.performer.perform(&states::open_to_the_minion(&self.situation()))?;
         self.meet_new_master()?;
         let finish = self.planner.finish(&self.situation(), &version)?;
         self.performer.warn(&finish.warnings);
@@ -128,6 +133,7 @@ impl Install<'_> {
     fn needs_guard(&self, change: &Change) -> bool {
         let host = self.performer.host();
         let changes = change.configure.iter().chain(change.install.iter()).any(Step::is_shown)
+            || self.request.join.as_ref().is_some_and(|token| !join::has_proof(token, host))
             || (!self.request.config_only && post_install::lacks_pip_packages(&self.situation()));
         let is_carried_on =
             host.undecided_change().is_some_and(|state| state.or_revert().is_some()) && host.salt_job.is_none();
@@ -141,8 +147,30 @@ impl Install<'_> {
         self.performer.perform(&watcher::start(self.performer.host(), self.request)).map(drop)
     }
 
+    /// The proof needs Salt's word on the id, and Salt is asked again after any new file. So where our own reading
+    /// has an id, the proof is written first, and corrected if Salt disagrees.
+    fn prove(&mut self, token: &Token) -> Result<()> {
+        let id = |install: &Self| install.performer.host().settings(Daemon::Minion).id();
+        let read_id = id(self);
+        if read_id.is_some() {
+            self.write_proof(token)?;
+        }
+        self.performer.ask_salt(&self.daemons_concerned())?;
+        if read_id.is_none() || id(self) != read_id {
+            self.write_proof(token)?;
+        }
+        Ok(())
+    }
+
+    fn write_proof(&mut self, token: &Token) -> Result<()> {
+        self.performer.perform(&join::make_key(&self.situation()))?;
+        self.performer.perform(&join::write_proof(&self.situation(), token)?)?;
+        self.performer.look_again(None)
+    }
+
     fn meet_new_master(&mut self) -> Result<()> {
-        if master_key::sign_in(&self.situation(), Duration::ZERO).is_empty() {
+        // A token's fingerprint needs no translating, and its first sign-in may be denied.
+        if self.request.join.is_some() || master_key::sign_in(&self.situation(), Duration::ZERO).is_empty() {
             return Ok(());
         }
         let limit = self.request.acceptance_limit().map(|limit| self.performer.time_left(limit)).transpose()?;
@@ -178,7 +206,9 @@ impl Install<'_> {
             (None, Some(offers)) => self.planner.choose(&self.situation_for_source(), &offers)?,
             (None, None) => UNKNOWN_VERSION.into(),
         };
-        let change = self.planner.change(&self.situation_for_source(), &version)?;
+        let mut change = self.planner.change(&self.situation_for_source(), &version)?;
+        change.configure.append(states::configure(&self.situation()));
+        join::check(&self.situation(), &change.configure)?;
         self.performer.warn(&change.warnings);
         self.performer.warn(going_back::check_or_revert(&self.situation(), &change)?.as_slice());
         self.performer.warn(going_back::warn_of_unguarded_job(&self.situation(), &change).as_slice());

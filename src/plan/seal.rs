@@ -12,6 +12,7 @@ use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::step::{Remove, Step, Steps, Stop};
+use crate::model::token::PROOF_FILE;
 
 /// It only lets a minion check its master, and is the same for a whole fleet.
 const SIGNING_KEY: &str = "master_sign.pub";
@@ -48,7 +49,7 @@ pub fn plan(host: &Host) -> Result<(Vec<Step>, Vec<String>)> {
     let (pki, cache, layout) = (settings.pki(), settings.cache(), &host.layout);
     let private_key = host.disk.read(pki.join("minion.pem"));
     let holds_private_key = |path: &PathBuf| private_key.is_some() && host.disk.read(path) == private_key;
-    let mut identity = vec![settings.id_file(), layout.config.join("minion_id")];
+    let mut identity = vec![settings.id_file(), layout.config.join("minion_id"), layout.config.join(PROOF_FILE)];
     identity.extend(host.disk.list(&pki).into_iter().filter(|file| is_minion_key(file)));
     identity.dedup();
     let is_kept_identity = |copy: &PathBuf| {

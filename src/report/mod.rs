@@ -36,6 +36,8 @@ pub struct Style {
 pub struct Report {
     start: Stopwatch,
     json: bool,
+    /// Standard output is kept for a document, a token or a script.
+    prints_data: bool,
     debug: bool,
     terminal: bool,
     color: bool,
@@ -60,6 +62,7 @@ impl Report {
         Self {
             start: Stopwatch::start(),
             json: style.json,
+            prints_data: style.json,
             debug: style.debug,
             terminal: terminal && !style.debug,
             color: terminal && !style.no_color,
@@ -77,6 +80,10 @@ impl Report {
 
     pub fn set(&mut self, field: &str, value: impl serde::Serialize) {
         self.document.insert(field.into(), json!(value));
+    }
+
+    pub fn keep_standard_output_for_data(&mut self) {
+        self.prints_data = true;
     }
 
     pub fn begin(&mut self, title: &str, total: usize) {
@@ -179,7 +186,7 @@ impl Report {
         let time = if self.timed { log::stamp(self.start) } else { String::new() };
         let lines: String = format!("{label}{text}").lines().map(|line| format!("{time}{line}\n")).collect();
         let mut stream: Box<dyn Write> =
-            if to_stderr || self.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
+            if to_stderr || self.prints_data { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
         let _ = self.bar.suspend(|| stream.write_all(lines.as_bytes()));
     }
 
@@ -216,7 +223,7 @@ impl Report {
         text.extend(hints::for_error(error).map(|hint| format!("\n  hint: {hint}")));
         let applied = self.steps.iter().filter(|step| step["ok"] == true).count();
         match self.log.path() {
-            _ if status == Status::NotJoined => (),
+            _ if matches!(status, Status::NotJoined | Status::StatesFailed) => (),
             None => text += "\nNothing was changed.",
             Some(log) => {
                 text += &format!(

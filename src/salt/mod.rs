@@ -12,6 +12,7 @@ pub mod keys;
 pub mod log;
 mod settings;
 pub mod sign_in;
+pub mod states;
 pub mod yaml;
 
 pub use self::block::block;

@@ -5,5 +5,6 @@ mod configuration;
 mod grammar;
 mod harness;
 mod input;
+mod joining;
 mod output;
 mod uninstall;

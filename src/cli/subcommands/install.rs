@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::{locate, print_plan, request, require_root};
 use crate::apply::lock::Lock;
-use crate::apply::outcome;
 use crate::apply::run::{Run, scratch_in};
+use crate::apply::{self, outcome};
 use crate::cli::flags::{Common, Install};
 use crate::cli::inputs;
 use crate::cli::request::as_json;
@@ -22,11 +22,11 @@ use crate::model::request::Request;
 use crate::model::step;
 use crate::os::Disk;
 use crate::os::{files, signals};
-use crate::plan::Finish;
 use crate::plan::forecast::Forecast;
 use crate::plan::going_back;
 use crate::plan::order::{self, Performer};
 use crate::plan::switch;
+use crate::plan::{Finish, Situation, states};
 use crate::report::{Report, closing, quickstart};
 
 pub fn run(flags: Install, common: &Common, report: &mut Report) -> Result<()> {
@@ -102,11 +102,16 @@ pub fn run_locked(request: &Request, host: Host, lock: Lock, title: &str, report
     let [minion, master] = [Daemon::Minion, Daemon::Master].map(|daemon| run.host.settings(daemon).to_json());
     run.report.set("settings", json!({"minion": minion, "master": master}));
     let outcome = outcome.and_then(|finish| say_how_it_stands(&mut run, request, &finish));
-    run.close(outcome)
+    let host = run.host.clone();
+    run.close(outcome)?;
+    apply::states::run(&Situation::new(request, &host, &scratch), report)
 }
 
 fn forecast(request: &Request, host: &Host, scratch: &Path) -> Result<Forecast> {
-    let forecast = Forecast::of(host, |performer| order::install(request, scratch, performer))?;
+    let forecast = Forecast::of(host, |performer| {
+        order::install(request, scratch, performer)?;
+        performer.perform(&states::apply(&Situation::new(request, performer.host(), scratch))?)
+    })?;
     going_back::refuse_second_change(host, request, &forecast.steps)?;
     Ok(forecast)
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 trap 'echo "error: bootstrap-salt.sh is cut short, so nothing was installed; download it again" >&2; exit 1' EXIT
 
-# bootstrap-salt.sh: unpacks minion-bootstrap @VERSION@ from the end of this file and runs it.
+# bootstrap-salt.sh: runs minion-bootstrap @VERSION@, which it @METHOD@.
 # Try it with --help. Made by `minion-bootstrap launcher` for: @PLATFORMS@
 #
 # A shell runs nothing between the outer braces until it has read them both.
@@ -44,38 +44,15 @@ trap 'echo "error: bootstrap-salt.sh is cut short, so nothing was installed; dow
         fail "found no folder to unpack into that is writable and not noexec; name one with -T"
     }
 
-    # cat takes the rest of a pipe from the shell: bash would read it one byte at a time.
-    find_script() {
-        script=$0
-        [ -f "$script" ] && sed 2q "$script" | grep -q 'bootstrap-salt.sh is cut short' && return
-        script=$workdir/rest
-        if [ -p "$0" ]; then
-            cat "$0"
-        elif [ -t 0 ]; then
-            fail "run bootstrap-salt.sh with sh; it cannot be sourced"
-        else
-            cat
-        fi >"$script" || fail "could not write to $workdir; name another folder with -T"
-    }
-
-    decode() {
-        if command -v b64decode >/dev/null; then b64decode -r; else base64 -d; fi
-    }
-
-    unpack() {
-        [ "$(tail -n 1 "$script")" = '@LAST_LINE@' ] ||
-            fail "bootstrap-salt.sh is cut short, so nothing was installed; download it again"
-        LC_ALL=C sed -e "1,/^# $platform\$/d" -e '/^#/,$d' "$script" | decode | gzip -dc >"$program" ||
-            fail "could not unpack minion-bootstrap: that takes an undamaged download, base64, gzip and room in $parent"
-    }
+    @GET_PROGRAM@
 
     workdir=
     trap '[ -z "$workdir" ] || rm -rf "$workdir"' EXIT
     trap 'fail "interrupted; nothing was installed"' HUP INT TERM
+    @SET_DEFAULTS@
     choose_platform
     make_workdir "$@"
-    find_script
-    unpack
+    get_program
 
     # The program replaces this shell, so signals reach it, and not even a kill leaves a file behind.
     exec 9<"$program"

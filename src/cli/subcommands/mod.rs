@@ -8,6 +8,7 @@ mod launcher;
 mod revert;
 mod seal;
 mod status;
+mod token;
 mod uninstall;
 mod upgrade;
 mod watch;
@@ -20,7 +21,7 @@ use serde_json::json;
 
 use super::flags::{Cli, Common, Install, Task};
 use super::{values, variables};
-use crate::base::problem::{Problem, Status, refusal};
+use crate::base::problem::refusal;
 use crate::host::System;
 use crate::model::layout::Layout;
 use crate::model::request::Request;
@@ -62,12 +63,9 @@ pub fn run(cli: Cli, report: &mut Report) -> Result<()> {
         Some(Task::Watch) => watch::run(&common, report),
         Some(Task::Uninstall { purge }) => uninstall::run(purge, &common, report),
         Some(Task::Bundle { output, install }) => bundle::run(&output, *install, &common, report),
+        Some(Task::Token(task)) => token::run(task, &common, report),
         Some(_) if common.json => Err(refusal("this command prints a file, not JSON", "leave --json out")),
-        Some(Task::Launcher { binaries }) => {
-            let script =
-                launcher::render(&binaries).map_err(|error| Problem::new(Status::Refused, format!("{error:#}")))?;
-            Ok(std::io::stdout().write_all(script.as_bytes())?)
-        }
+        Some(Task::Launcher(flags)) => launcher::run(&flags, report),
         Some(Task::Completions { target }) => Ok(std::io::stdout().write_all(&completions::render(target)?)?),
     }
 }

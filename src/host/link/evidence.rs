@@ -34,6 +34,8 @@ pub struct Evidence {
     pub accepted_ago: Option<Duration>,
     /// The shortest and the longest that a minion whose key is pending waits before it asks again.
     pub retry: (Duration, Duration),
+    /// With `rejected_retry`, it asks again after a refusal too.
+    pub retries_when_rejected: bool,
 }
 
 impl Evidence {
@@ -79,6 +81,7 @@ impl Evidence {
     fn overruling(&self) -> impl Iterator<Item = &Logged> {
         let stands = |logged: &&Logged| match logged.link {
             Link::Pending => logged.age <= self.retry.1 + RETRY_SLACK,
+            Link::Rejected if self.retries_when_rejected => logged.age <= self.retry.1 + RETRY_SLACK,
             _ => logged.link.is_refused() && logged.age <= DISTRUST_LASTS,
         };
         self.logged
@@ -141,6 +144,7 @@ mod tests {
             logged: logged.collect(),
             accepted_ago: accepted_ago.map(Duration::from_secs),
             retry: (Duration::from_secs(10), Duration::from_secs(10)),
+            retries_when_rejected: false,
         };
         evidence.verdict().links.iter().map(|(_, link)| link.name()).collect::<Vec<_>>().join(" ")
     }

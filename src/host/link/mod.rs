@@ -162,13 +162,16 @@ impl<'a> Watch<'a> {
         let seconds =
             |key| self.settings.text(key).and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
         let shortest = seconds("acceptance_wait_time").unwrap_or(Duration::from_secs(10));
+        // The wait doubles with each answer, up to the longest.
+        let doubled = shortest.saturating_mul(2u32.saturating_pow(log.answers().len() as u32));
         let evidence = Evidence {
             masters: masters.iter().cloned().zip(contacts).collect(),
             logged: logged
                 .filter(|logged| logged.link != Link::Pending || first_accepted.is_none_or(|age| logged.age < age))
                 .collect(),
             accepted_ago: [first_accepted, self.last_unsubscribed.map(Stopwatch::elapsed)].into_iter().flatten().min(),
-            retry: (shortest, seconds("acceptance_wait_time_max").unwrap_or_default().max(shortest)),
+            retry: (shortest, seconds("acceptance_wait_time_max").unwrap_or_default().clamp(shortest, doubled)),
+            retries_when_rejected: self.settings.is_on("rejected_retry"),
         };
         self.about_to_change = evidence.is_about_to_change();
         evidence.verdict()

@@ -4,6 +4,8 @@ pub mod accounts;
 pub mod children;
 pub mod files;
 pub mod given_files;
+pub mod given_trees;
+pub mod interfaces;
 pub mod machine;
 pub mod own_file;
 pub mod processes;

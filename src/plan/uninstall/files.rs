@@ -9,6 +9,7 @@ use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::model::token_store;
 use crate::packages::ownership::is_among_sources;
 use crate::plan::Situation;
 use crate::plan::sources::DATA_FOLDERS;
@@ -51,6 +52,8 @@ impl Files {
         for (path, copy) in receipt.originals.iter().rev() {
             let stays = if is_among_sources(path) {
                 files.repository_stays
+            } else if token_store::is_engine_setting(path) {
+                false
             } else if is_data(path) {
                 // A whole folder of Salt's goes only if that Salt was ours.
                 !purge || files.data_is_shared || (!receipt.installed_by_us && data.contains(path))

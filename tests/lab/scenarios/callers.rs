@@ -51,8 +51,8 @@ fn with_admin(host: Host) -> Host {
 /// The doc's two lines, piped and from a file, for a minion named `id`.
 fn curl_lines(id: &str) -> [String; 2] {
     serve_launcher();
-    let lines = code_blocks("docs/curl-and-run.md", "sh");
-    lines.map(|line| format!("cd && {} {REPOSITORY}", replaced(line.trim(), "web1", id)))
+    let [piped, from_a_file, _make_small_launcher] = code_blocks("docs/curl-and-run.md", "sh");
+    [piped, from_a_file].map(|line| format!("cd && {} {REPOSITORY}", replaced(line.trim(), "web1", id)))
 }
 
 #[track_caller]
@@ -103,13 +103,16 @@ fn every_scratch_file_goes_where_t_says() {
 }
 
 #[test]
-fn cloud_init_boots_a_minion_from_the_documented_user_data_while_an_upgrade_holds_the_lock() {
+fn cloud_init_joins_and_applies_the_highstate_from_the_documented_user_data_while_an_upgrade_holds_the_lock() {
     serve_launcher();
     let (master, seed) = (Master::own(), tempfile::tempdir().unwrap());
     let [user_data] = code_blocks("docs/cloud-init.md", "yaml");
-    let [print_finger] = code_blocks("docs/cloud-init.md", "sh");
-    let finger = master.sh(&print_finger);
-    let user_data = replaced(&user_data, "MASTER_FINGER", &finger) + "    - -Rmirror/slim\n";
+    let [create_token] = code_blocks("docs/cloud-init.md", "sh");
+    master.sh(&format!("ln -s {PROGRAM} /usr/local/sbin/"));
+    for file in ["top.sls", "motd.sls"] {
+        master.host().write(&format!("/srv/salt/{file}"), fs::read(project_file("vagrant/states").join(file)).unwrap());
+    }
+    let user_data = replaced(&user_data, "TOKEN", &master.sh(&create_token)) + "    - -Rmirror/slim\n";
     fs::write(seed.path().join("user-data"), user_data).unwrap();
     fs::write(seed.path().join("meta-data"), "instance-id: i-0abc123\nlocal-hostname: ip-10-0-0-7\n").unwrap();
 
@@ -122,7 +125,7 @@ fn cloud_init_boots_a_minion_from_the_documented_user_data_while_an_upgrade_hold
     host.run("cloud-init status --wait; cat /var/log/cloud-init-output.log")
         .says("status: done")
         .says("Salt installed!");
-    master.accept("i-0abc123");
+    assert_eq!(host.sh("cat /etc/motd"), "i-0abc123 is a web server, managed by Salt");
     master.wait_for_ping("i-0abc123");
     assert_eq!(master.keys().all(), ["i-0abc123"]);
     assert_eq!(master.salt("i-0abc123", "grains.item role platform"), json!({"role": "web", "platform": "nocloud"}));
@@ -171,6 +174,53 @@ fn salt_cloud_brings_up_the_documented_map_in_parallel() {
     for host in &hosts {
         assert_eq!(host.starts_of("salt-minion"), 1);
     }
+}
+
+/// Makes the small launcher as its page says, and serves it with its binary.
+fn serve_small_launcher() {
+    let (release, name) = (tempfile::tempdir().unwrap(), "minion-bootstrap-x86_64-linux");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_minion-bootstrap"), release.path().join(name)).unwrap();
+    let [_, _, make] = code_blocks("docs/curl-and-run.md", "sh");
+    let make = replaced(&make, "--url", &format!("--default-args '{REPOSITORY}' --url"));
+    Outcome::of(Command::new("sh").args(["-c", &make]).current_dir(&release)).succeeds();
+    for file in [name, "bootstrap-salt.sh"] {
+        mirror::serve(&format!("small/{file}"), fs::read(release.path().join(file)).unwrap());
+    }
+}
+
+#[test]
+fn manage_bootstrap_and_seed_apply_run_the_small_launcher() {
+    serve_small_launcher();
+    let [bootstrap, seed] = code_blocks("docs/salt-callers.md", "sh");
+    let master = Master::own();
+    let base = format!("{}/images/debian-12:/lab/base:ro", built("debian-12").display());
+    let host = Host::boot("debian-12", &["--master", &master.address(), "--volume", &base]);
+    host.apt_install("python3");
+    master.sh(&format!("ln -s {PROGRAM} /usr/local/sbin/ && {BE_PATIENT}"));
+    master.sh("ssh-keygen -q -t ed25519 -N '' -f /etc/salt/ssh-key && chown salt /etc/salt/ssh-key");
+    host.write("/root/.ssh/authorized_keys", master.sh("cat /etc/salt/ssh-key.pub"));
+    let roster = json!({"web1": {
+        "host": host.address, "user": "root", "priv": "/etc/salt/ssh-key", "ssh_options": ["StrictHostKeyChecking=no"],
+    }});
+    master.host().write("/etc/salt/roster", roster.to_string());
+
+    master.run(&format!("set -e\n{bootstrap}")).succeeds().says("Salt installed!").says("web1:\n    True");
+
+    host.sh("mkdir -p /srv/image /run/image/changes /run/image/work && cd /run/image && \
+        mount -t overlay -o lowerdir=/lab/base,upperdir=changes,workdir=work image /srv/image");
+    host.sh("mkdir -p /srv/image/lab/runtime && mount --bind /lab/runtime /srv/image/lab/runtime");
+    host.sh("cp /etc/hosts /srv/image/etc/");
+    // A devtmpfs would be the machine's own /dev, so the image gets the host's instead.
+    let mount = "#!/bin/sh\ncase $* in *devtmpfs*) exec /bin/mount --bind /dev /srv/image/dev ;; esac\nexec /bin/mount \"$@\"\n";
+    host.write("/usr/local/sbin/mount", mount);
+    host.sh("chmod +x /usr/local/sbin/mount");
+
+    host.run(&format!("set -e\n{seed}")).succeeds().says("local:\n    True");
+
+    assert_eq!(host.sh("chroot /srv/image systemctl is-enabled salt-minion"), "enabled");
+    assert!(host.read("/srv/image/etc/salt/minion").contains("id: web2"));
+    assert_eq!(host.owner_and_mode("/srv/image/etc/salt/pki/minion/minion.pem"), "root:root 400");
+    assert_eq!((master.keys().all(), host.starts_of("salt-minion")), (vec!["web1".into()], 1));
 }
 
 /// A host with Vagrant and a Docker engine, whose containers find the mirror by DNS.

@@ -12,6 +12,7 @@ mod flags_identity;
 mod flags_network;
 mod going_back;
 mod histories;
+mod joining;
 mod link;
 mod ownership;
 mod power_cut;

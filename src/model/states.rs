@@ -1,0 +1,16 @@
+//! The folders of `--states` and `--pillar`, read whole.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+pub struct Tree {
+    pub origin: PathBuf,
+    pub files: Vec<TreeFile>,
+}
+
+pub struct TreeFile {
+    /// Its path within the tree.
+    pub name: PathBuf,
+    pub contents: Rc<[u8]>,
+    pub is_program: bool,
+}

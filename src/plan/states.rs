@@ -1,0 +1,101 @@
+//! `--states`, `--pillar` and `--apply`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Situation;
+use crate::base::problem::refusal;
+use crate::base::text::listing;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::states::Tree;
+use crate::model::step::{Apply, Configure, Install, Steps};
+use crate::os::Disk;
+use crate::salt::{states, yaml};
+
+const DROP_IN: &str = "minion.d/99-masterless.conf";
+
+/// Holds the copies of both trees. It is closed to other users, since pillar is secret.
+fn folder(situation: &Situation) -> Option<PathBuf> {
+    let Situation { request, host, .. } = situation;
+    (request.states.is_some() || request.pillar.is_some()).then(|| host.layout.config.join("masterless"))
+}
+
+/// Copies the trees, and makes the minion masterless.
+pub fn configure(situation: &Situation) -> Steps<Configure> {
+    let (Situation { request, host, .. }, mut steps) = (situation, Steps::default());
+    let Some(folder) = folder(situation) else { return steps };
+    let (states, pillar) = (folder.join("states"), folder.join("pillar"));
+    let mut make_folder = situation.pending([Action::MakeFolder { path: folder, access: Access::Daemon }]);
+    for (tree, copy) in [(&request.states, &states), (&request.pillar, &pillar)] {
+        if let Some(tree) = tree {
+            let actions = make_folder.drain(..).chain(situation.pending(mirror(&host.disk, tree, copy)));
+            steps.add(format!("copy {} to {}", tree.origin.display(), copy.display()), actions);
+        }
+    }
+    let settings = json!({
+        "master_type": "disable",
+        "file_client": "local",
+        "file_roots": {"base": [states]},
+        "pillar_roots": {"base": [pillar]},
+    });
+    let path = host.layout.config.join(DROP_IN);
+    let write = Action::write(&path, yaml::from_value(&settings), Access::Daemon);
+    if !host.disk.reflects(&write) {
+        steps.add(format!("write {}", path.display()), [situation.note_restarts(&[Daemon::Minion]), write]);
+    }
+    steps
+}
+
+/// Makes `copy` hold the files of `tree`, and no others.
+fn mirror(disk: &Disk, tree: &Tree, copy: &Path) -> Vec<Action> {
+    let files: BTreeSet<PathBuf> = tree.files.iter().map(|file| copy.join(&file.name)).collect();
+    let folders: BTreeSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
+    let (mut actions, mut to_look_at) = (Vec::new(), disk.list(copy));
+    while let Some(path) = to_look_at.pop() {
+        match disk.is_folder(&path) && disk.link_target(&path).is_none() {
+            true if folders.contains(&*path) => to_look_at.extend(disk.list(&path)),
+            false if files.contains(&path) => (),
+            _ => actions.push(Action::SetAside(path)),
+        }
+    }
+    for file in &tree.files {
+        // A state with `mode: keep` hands these modes on.
+        let access = if file.is_program { Access::Program } else { Access::Everyone };
+        actions.push(Action::write(copy.join(&file.name), &file.contents, access));
+    }
+    actions
+}
+
+/// Comes after the install, which may be what adds the minion's user.
+pub fn open_to_the_minion(situation: &Situation) -> Steps<Install> {
+    let (host, mut steps) = (situation.host, Steps::default());
+    let user = host.user_of(Daemon::Minion);
+    if let Some(path) = folder(situation).filter(|_| host.layout.is_system() && host.salt.is_some() && user != "root") {
+        let summary = format!("let {user} read {}", path.display());
+        let (owner, access) = ("root".into(), Access::Daemon);
+        steps.add(
+            summary,
+            situation.pending([Action::SetAccess { path, owner, group_of: user, access, is_folder: true }]),
+        );
+    }
+    steps
+}
+
+/// The last step of a run. It is taken once the lock is released, since a state may run this program.
+pub fn apply(situation: &Situation) -> Result<Steps<Apply>> {
+    let (Situation { request, host, .. }, mut steps) = (situation, Steps::default());
+    let Some(names) = &request.apply else { return Ok(steps) };
+    if host.salt.is_none() {
+        return Err(refusal("--apply needs Salt, and -C installs nothing", "leave -C out"));
+    }
+    let masterless = host.settings(Daemon::Minion).is_masterless();
+    // A job that runs us may itself be applying states, and would never let ours begin.
+    let command = states::command(&host.layout.commands.join("salt-call"), names, masterless, host.salt_job.is_none());
+    steps.add(format!("apply {}", if names.is_empty() { "the highstate".into() } else { listing(names) }), [command]);
+    Ok(steps)
+}
