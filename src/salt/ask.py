@@ -11,8 +11,11 @@ from typing import Any, Dict, List
 
 import salt.config
 
-NAMES = """id master master_type file_client use_master_when_local user pki_dir cachedir sock_dir log_file
-    master_port publish_port ret_port interface acceptance_wait_time acceptance_wait_time_max""".split()
+NAMES = [
+    *("id", "master", "master_type", "file_client", "use_master_when_local", "user"),
+    *("pki_dir", "cachedir", "sock_dir", "log_file"),
+    *("master_port", "publish_port", "ret_port", "interface", "acceptance_wait_time", "acceptance_wait_time_max"),
+]
 
 
 def load(folder: str, daemon: str) -> Dict[str, Any]:

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Prints what each package provides and needs, and what the logs say of installs, oldest first.
 logs() {
-  # shellcheck disable=SC2012 # Only ls sorts log.10.gz after log.9.gz.
+  # shellcheck disable=SC2011 # Only ls sorts log.10.gz after log.9.gz.
   ls -vr "$1"* 2>/dev/null | xargs -r gzip -dcf
 }
 # shellcheck disable=SC2016

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Prints what each package needs, what the named ones provide, and what the logs say of installs, oldest first.
 logs() {
-  # shellcheck disable=SC2012 # Only ls sorts log.10 after log.9.
+  # shellcheck disable=SC2011 # Only ls sorts log.10 after log.9.
   ls -vr "$1"* 2>/dev/null | xargs -r gzip -dcf
 }
 rpm -qa --queryformat '[needs %{=NAME} %{REQUIRENAME}\n]' || exit

@@ -64,7 +64,9 @@ impl Files {
             };
             let is_lost = copy.as_ref().is_some_and(|copy| !disk.exists(copy));
             if stays {
-                files.copies_to_keep.extend(copy.clone().filter(|_| !is_lost));
+                // In a folder of Salt's that was never ours, we replaced only the files that have copies of their own.
+                let is_needless = is_lost || (!receipt.installed_by_us && data.contains(path));
+                files.copies_to_keep.extend(copy.clone().filter(|_| !is_needless));
             } else if is_lost {
                 files.notices.push(format!("{} cannot be put back: our copy of it is gone", path.display()));
                 // These may hold what someone needs, or has no other copy of.

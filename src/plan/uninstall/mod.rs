@@ -87,7 +87,22 @@ impl Uninstall {
             self.packages.others.iter().cloned().partition(is_unneeded);
         performer.warn(packages::stay(&wanted, "the package manager does not list", "as unneeded").as_slice());
         let rest = self.remove_the_rest(&Situation::new(&request, performer.host(), &scratch), &unneeded);
-        performer.perform(&rest).map(drop)
+        performer.perform(&rest)?;
+        // Planned only now, since putting a file back keeps one more copy.
+        let records = self.remove_own_records(performer.host());
+        performer.perform(&records).map(drop)
+    }
+
+    fn remove_own_records(&self, host: &Host) -> Steps<Remove> {
+        let (layout, mut steps) = (&host.layout, Steps::default());
+        if self.purge && host.disk.exists(layout.receipt()) {
+            let mut actions: Vec<Action> = empty_folders(host).collect();
+            actions.extend(remove_all_but(host, &layout.state(), &self.files.copies_to_keep));
+            actions.extend(own_traces(host, self.daemons.salt_stays).into_iter().chain(empty_folders(host)));
+            let what = if self.files.copies_to_keep.is_empty() { layout.state() } else { layout.receipt() };
+            steps.add(format!("remove {}", what.display()), actions);
+        }
+        steps
     }
 
     fn notices(&self, host: &Host) -> Vec<String> {
@@ -108,6 +123,11 @@ impl Uninstall {
         if host.disk.exists(host.layout.receipt()) {
             stop.note(situation.new_facts(packages.facts.iter().cloned().chain(self.login_to_keep(situation))));
         }
+        // First, so that no watcher or `revert` brings back what is about to go.
+        let saved =
+            [host.layout.last_change(), host.layout.changes()].into_iter().filter(|path| host.disk.exists(path));
+        stop.add("remove the state that was saved for going back", saved.map(Action::Remove));
+        stop.add("remove the watcher", host.system.init.remove_watcher(&host.disk));
         for daemon in self.daemons.ours.iter().copied() {
             let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
             stop.add(format!("stop {}", service.name), if state.running { init.stop(&service) } else { Vec::new() });
@@ -201,16 +221,7 @@ impl Uninstall {
             let commands = host.system.distro.remove_user.iter().map(|words| Command::new(&words[0]).args(&words[1..]));
             steps.add_optional("remove the user salt", commands);
         }
-        if !host.disk.exists(layout.receipt()) {
-            return steps.to_vec();
-        }
-        let empty_folders = receipt.folders.iter().rev().cloned().map(Action::RemoveIfEmpty);
-        if self.purge {
-            let mut actions: Vec<Action> = empty_folders.clone().collect();
-            actions.extend(remove_all_but(host, &layout.state(), &self.files.copies_to_keep));
-            actions.extend(own_traces(host, self.daemons.salt_stays).into_iter().chain(empty_folders));
-            let what = if self.files.copies_to_keep.is_empty() { layout.state() } else { layout.receipt() };
-            steps.add(format!("remove {}", what.display()), actions);
+        if self.purge || !host.disk.exists(layout.receipt()) {
             return steps.to_vec();
         }
         // While someone's Salt uses what we installed, later runs need all that the receipt knows of it.
@@ -218,7 +229,7 @@ impl Uninstall {
         let done = situation.new_facts((!is_needed).then_some(Fact::SaltRemoved));
         // A folder that holds the configuration stays, and must not make every later uninstall a step.
         if !done.is_empty() || step::count(&steps) > 0 {
-            steps.add("remove the folders that we made, where they are empty", situation.pending(empty_folders));
+            steps.add("remove the folders that we made, where they are empty", situation.pending(empty_folders(host)));
         }
         steps.note(done);
         steps.to_vec()
@@ -247,6 +258,10 @@ impl Uninstall {
             steps.add("have the init system read its services again", host.system.init.reload());
         }
     }
+}
+
+fn empty_folders(host: &Host) -> impl Iterator<Item = Action> {
+    host.receipt.folders.iter().rev().cloned().map(Action::RemoveIfEmpty)
 }
 
 fn remove_all_but(host: &Host, path: &Path, kept: &[PathBuf]) -> Vec<Action> {

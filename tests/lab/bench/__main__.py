@@ -9,13 +9,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import changes
 import chart
+import joining
 import tables
+import trials
 from hosts import HERE, lab
 from results import Results
-from trials import GROUPS
 
 PROJECT = HERE.parents[2]
+GROUPS = {**trials.GROUPS, "changes": changes.TRIALS, "join": joining.TRIALS}
 
 
 def release_binary() -> Path:
@@ -26,10 +29,10 @@ def release_binary() -> Path:
 def measure(groups: list[str], runs: int, results: Results) -> None:
     for run in range(runs):
         for group in groups:
-            trials = GROUPS[group]
+            in_turn = GROUPS[group]
             # A different contender goes first each time.
-            first = run % len(trials)
-            for trial in trials[first:] + trials[:first]:
+            first = run % len(in_turn)
+            for trial in in_turn[first:] + in_turn[:first]:
                 for work, who, sample in trial():
                     results.add(work, who, sample)
                     print(f"run {run + 1}/{runs}  {work:18} {who:7} {sample.seconds:7.2f} s", file=sys.stderr)

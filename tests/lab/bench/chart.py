@@ -4,7 +4,7 @@ from results import CONTENDERS, Results, median_seconds
 from tables import seconds
 
 COLOURS = {"ours": "#1f6feb", "script": "#d1742f", "floor": "#9aa4af"}
-WIDTH, LEFT, RIGHT, LINE, GAP = 760, 190, 70, 18, 14
+WIDTH, LEFT, RIGHT, LINE, GAP = 840, 270, 70, 18, 14
 
 
 def text(x: float, y: float, words: str, anchor: str = "start") -> str:

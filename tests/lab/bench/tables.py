@@ -68,12 +68,21 @@ def growth(results: Results) -> str:
     return table(["`-C -j @FILE`", "1 MB", "10 MB", "Growth"], lines)
 
 
+def keys(results: Results) -> str:
+    few, many = results.of("keys 1000", "ours"), results.of("keys 10000", "ours")
+    if not (few and many):
+        return ""
+    times = median_seconds(many) / median_seconds(few)
+    line = ["Time", spread(few), spread(many), f"{times:.1f} times{verdict(times, 15)}"]
+    return table(["`-C -M -k DIR`", "1,000 keys", "10,000 keys", "Growth"], [line])
+
+
 def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return f"{os.cpu_count()} cores of {model[1] if model else os.uname().machine}. Times are medians (least-most)."
 
 
 def markdown(results: Results, binary: Path) -> str:
-    parts = [machine(), times(results), sizes(results, binary), growth(results)]
-    parts += [steps(results, work) for work in ("packages", "tarball", "dnf", "pip", "changed")]
+    parts = [machine(), times(results), sizes(results, binary), growth(results), keys(results)]
+    parts += [steps(results, work) for work in ("packages", "tarball", "dnf", "pip", "upgrade")]
     return "\n\n".join(filter(None, parts))

@@ -35,20 +35,13 @@ def install(who: str, source: str, condition: str = "") -> Results:
         command = install_command(who, source, host)
         yield f"{source} {condition}".strip(), who, host.time(command, until_key=True)
         if source == "packages" and not condition and who != "floor":
-            yield from second_runs(who, host, command)
+            yield from second_run(who, host, command)
 
 
-def second_runs(who: str, host: Host, first_command: list[str]) -> Results:
-    # A pending minion ignores a stop until its next attempt, which would add up to ten seconds at random.
+def second_run(who: str, host: Host, first_command: list[str]) -> Results:
     host.accept_key()
     host.wait_until_connected()
     yield "again", who, host.time(first_command)
-    host.wait_until_connected()
-    before = host.minion_pid()
-    sample = host.time([*INSTALLERS[who], "-C", "-F", "-j", '{"log_level": "info"}'])
-    if host.minion_pid() == before or "info" not in host.sh("grep ^log_level: /etc/salt/minion"):
-        raise SystemExit(f"{who} did not apply the changed setting")
-    yield "changed", who, sample
 
 
 def large_configurations() -> Results:
@@ -60,6 +53,14 @@ def large_configurations() -> Results:
             host.sh("rm -rf /etc/salt /var/lib/minion-bootstrap; cat >/root/big.json", json.dumps({"grains": grains}))
             command = [*INSTALLERS["ours"], "-C", "-X", "-j", "@/root/big.json"]
             yield f"json {megabytes}", "ours", host.time(command, poll=0.001)
+
+
+def many_keys() -> Results:
+    with fresh_host() as host:
+        for count in (1000, 10000):
+            host.sh("rm -rf /etc/salt /var/lib/minion-bootstrap")
+            host.sh(f"/lab/runtime/bin/python3 /lab/bench/make-keys.py /root/keys {count}")
+            yield f"keys {count}", "ours", host.time([*INSTALLERS["ours"], "-C", "-M", "-X", "-k", "/root/keys"])
 
 
 def installs(source: str, contenders: str, condition: str = "") -> list[Callable[[], Results]]:
@@ -75,4 +76,5 @@ GROUPS = {
     "slow": installs("packages", "ours script floor", "slow") + installs("tarball", "ours floor", "slow"),
     "one-core": installs("packages", "ours floor", "one-core"),
     "json": [large_configurations],
+    "keys": [many_keys],
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What only the benchmark needs: Debian's full index at mirror/debian-full, and all that bootstrap-salt.sh fetches.
 # on demand
-# needs: release bench-rpms managers newcomer python-sources
+# needs: release bench-rpms bench-upgrade managers newcomer python-sources
 cp "$(built release)/source/salt/cloud/deploy/bootstrap-salt.sh" "$OUT"
 
 for file in InRelease main/binary-amd64/Packages.xz main/i18n/Translation-en.xz; do

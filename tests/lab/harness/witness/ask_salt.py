@@ -7,8 +7,11 @@ import sys
 import salt.config
 import salt.version
 
-NAMES = """id master master_type file_client use_master_when_local pki_dir sock_dir log_file publish_port hash_type
-    master_finger verify_master_pubkey_sign acceptance_wait_time acceptance_wait_time_max""".split()
+NAMES = [
+    *("id", "master", "master_type", "file_client", "use_master_when_local"),
+    *("pki_dir", "sock_dir", "log_file", "publish_port", "hash_type"),
+    *("master_finger", "verify_master_pubkey_sign", "acceptance_wait_time", "acceptance_wait_time_max"),
+]
 
 try:
     path = os.path.join(sys.argv[1], "minion")

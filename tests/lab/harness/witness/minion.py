@@ -55,7 +55,8 @@ def ask_salt(command: str, folder: str, script: str) -> dict | None:
     pythons = [os.path.dirname(command) + path for path in ("/bin/python3", "/python3")]
     python = next(filter(os.path.exists, pythons), None)
     try:
-        asked = subprocess.run([python or "python3", "-B", "-c", script, folder], capture_output=True, cwd="/")
+        ask = [python or "python3", "-B", "-c", script, folder]
+        asked = subprocess.run(ask, capture_output=True, cwd="/", check=False)
         return json.loads(asked.stdout.splitlines()[-1])
     except (OSError, IndexError, ValueError):
         return None
@@ -65,9 +66,8 @@ def event_bus(folder: str) -> dict | None:
     """A running minion listens on a socket that is named after its id."""
     for line in read("/proc/net/unix").splitlines():
         found = re.fullmatch(r"\S+ \S+ \S+ 00010000 \S+ \S+ +(\d+) (.*/minion_event_(\w+)_pub\.ipc)", line)
-        if found and os.path.realpath(os.path.dirname(found[2])) == os.path.realpath(folder):
-            if os.path.exists(found[2]):
-                return {"inode": int(found[1]), "id_hash": found[3], "opened": os.stat(found[2]).st_mtime}
+        if found and os.path.exists(found[2]) and os.path.realpath(os.path.dirname(found[2])) == os.path.realpath(folder):
+            return {"inode": int(found[1]), "id_hash": found[3], "opened": os.stat(found[2]).st_mtime}
     return None
 
 

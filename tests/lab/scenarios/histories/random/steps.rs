@@ -129,11 +129,6 @@ impl Steps {
 
     fn ours(&mut self) -> Step {
         let command = Command(self.arguments().trim().into());
-        // The program does not take these yet.
-        let words = ["--or-revert", "revert", "seal", "--new-key", "--switch-source"];
-        if words.iter().any(|word| command.has(word)) || command.crashes_the_minion() {
-            return self.ours();
-        }
         self.expects_salt = !command.has("uninstall") && (self.expects_salt || command.has("-R"));
         if self.chance(18) {
             self.follow_up = self.chance(50).then(|| Step::Run(command.clone()));

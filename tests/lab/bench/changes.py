@@ -1,0 +1,44 @@
+"""Changes to a minion that is at work: how long one keeps it silent, and how long an upgrade takes."""
+
+from functools import partial
+
+from hosts import Host, Sample, fresh_host
+from trials import INSTALLERS, SALT, Results
+
+PROGRAM = "/lab/bin/minion-bootstrap"
+
+
+def join(host: Host, *arguments: str) -> None:
+    host.time([PROGRAM, "-A", "salt", "-i", host.name, *arguments], until_key=True)
+    # A pending minion ignores a stop until its next attempt, which would add up to ten seconds at random.
+    host.accept_key()
+    host.wait_until_connected()
+
+
+def silence(who: str) -> Results:
+    commands = {
+        "ours": f"""{PROGRAM} -C --or-revert -j '{{"mine_interval": 61}}' 2>/dev/null""",
+        "floor": "systemctl restart salt-minion",
+    }
+    with fresh_host() as host:
+        join(host, "-R", "mirror/artifactory")
+        seconds = host.sh(f"/lab/runtime/bin/python3 /lab/bench/silence.py {commands[who]}")
+        yield "silence", who, Sample(float(seconds), 0, {})
+
+
+def upgrade(who: str) -> Results:
+    """Each contender upgrades the whole packages from the same code under an earlier version."""
+    commands = {
+        "ours": [PROGRAM, "upgrade", "--json", SALT],
+        "script": [*INSTALLERS["script"], "stable", SALT],
+    }
+    with fresh_host() as host:
+        join(host, "-R", "mirror/two", "stable", "3008.0")
+        before = host.minion_pid()
+        sample = host.time(commands[who])
+        if host.minion_pid() == before or host.sh("dpkg-query -Wf '${Version}' salt-minion") != SALT:
+            raise SystemExit(f"{who} did not upgrade the minion")
+        yield "upgrade", who, sample
+
+
+TRIALS = [partial(silence, "ours"), partial(silence, "floor"), partial(upgrade, "ours"), partial(upgrade, "script")]
