@@ -101,7 +101,8 @@ impl Performer for Run<'_> {
 
     fn perform(&mut self, steps: &[Step]) -> Result<Option<String>> {
         self.host_is_stale |= !steps.is_empty();
-        let output = self.applier.run(steps, &self.host, self.report);
+        let changes = self.report.look_at_files(steps, &self.host);
+        let output = self.applier.run(steps, &self.host, self.report).inspect(|_| self.report.show_files(changes));
         // What follows the verdict only tidies the caller's folder, which is no change to the host.
         self.changed |= self.applier.changed && !self.judged;
         output.map(Some)

@@ -39,6 +39,14 @@ pub fn unreadable(name: &str, error: &impl std::fmt::Display) -> anyhow::Error {
     refusal(format!("could not read {name}: {error}"), "check the path, and that this user may read it")
 }
 
+/// The one of `names` that `given` is most like.
+pub fn nearest<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let given = given[..given.floor_char_boundary(100)].to_lowercase();
+    let likeness =
+        |name: &str| strsim::jaro_winkler(&given, name) + strsim::normalized_damerau_levenshtein(&given, name);
+    names.into_iter().max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
+}
+
 /// `a`, `a and b`, `a, b and c`.
 pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();

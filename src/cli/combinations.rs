@@ -43,6 +43,16 @@ pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Re
             "--master-finger is for a minion, and -N forbids one",
             "leave one of them out",
         ),
+        (
+            request.single_settings.contains_key(&Daemon::Minion) && !minion_files,
+            "--set and --unset are for a minion, and -N forbids one",
+            "for a master, use --set-master or --unset-master",
+        ),
+        (
+            request.single_settings.contains_key(&Daemon::Master) && !master_files,
+            "--set-master and --unset-master are for a master, and none was asked for",
+            "add -M or -C; for a minion, use --set or --unset",
+        ),
         (request.new_key && no_minion, "--new-key is for a minion, and -N forbids one", "leave one of them out"),
         (
             request.master_config.is_some() && !master_files,

@@ -1,6 +1,8 @@
 //! The command line, as clap parses it. Doc comments here are the text of `--help`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
@@ -18,7 +20,8 @@ Examples:
   minion-bootstrap -A salt.example.com -i web1 stable 3008    a minion
   minion-bootstrap --join TOKEN --apply                       one that joins by itself, and applies its states
   minion-bootstrap -M -N -J @master.json                      a master alone
-  minion-bootstrap -C -j '{\"log_level\": \"info\"}'              new configuration, one restart
+  minion-bootstrap --settings host.yaml --dry-run --diff      what a file of these options would change
+  minion-bootstrap -C --set log_level=info                    one setting, one restart
   minion-bootstrap -Q --prefix ./salt pip 3008                a trial in one folder, without root
 
 Exit status: 0 done, 1 failed, 2 bad input (host untouched), 3 installed but not joined, 4 a state failed.";
@@ -81,7 +84,7 @@ pub enum Task {
     /// On a master: make, list or revoke tokens for --join
     #[command(subcommand, arg_required_else_help = false)]
     Token(TokenTask),
-    /// Print shell completions, or the manual page
+    /// Print shell completions, the manual page, or a JSON Schema for --settings
     Completions { target: Completions },
 }
 
@@ -149,6 +152,7 @@ pub enum Completions {
     Zsh,
     Fish,
     Man,
+    Schema,
 }
 
 #[derive(Args, Default)]
@@ -157,6 +161,9 @@ pub struct Common {
     /// Print the plan, and change nothing
     #[arg(long, global = true)]
     pub dry_run: bool,
+    /// Show what changes in each file, key by key; values that may be secret are hidden
+    #[arg(long, global = true)]
+    pub diff: bool,
     /// With detect or --dry-run: judge the system that FILE describes
     #[arg(long, global = true, value_name = "FILE")]
     pub os_release: Option<PathBuf>,
@@ -179,6 +186,9 @@ pub struct Install {
     /// Where Salt comes from, then its version or git ref
     #[arg(value_name = "TYPE [VERSION]")]
     pub words: Vec<String>,
+    /// Take options from this YAML or JSON file, or from standard input for -
+    #[arg(long, value_name = "FILE")]
+    pub settings: Vec<PathBuf>,
     #[command(flatten)]
     pub parts: Parts,
     #[command(flatten)]
@@ -196,6 +206,19 @@ pub struct Install {
     /// For `upgrade`, which asks for no daemon.
     #[arg(skip)]
     pub keep_roles: bool,
+    #[arg(skip)]
+    pub from_file: FromFile,
+}
+
+/// What is known of a settings file once its keys have become flags.
+#[derive(Default, PartialEq)]
+pub struct FromFile {
+    pub name: String,
+    pub digest: String,
+    /// A `version` with no `type`, which only the host can supply.
+    pub version_alone: Option<String>,
+    /// The line of each key that counts.
+    pub lines: BTreeMap<String, usize>,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -257,6 +280,18 @@ pub struct Configuration {
     /// The master's configuration: JSON, @FILE or @-
     #[arg(short = 'J', long, value_name = "JSON")]
     pub master_json: Option<String>,
+    /// Keep one setting of the minion's in a drop-in; VALUE is JSON, or else text (repeatable)
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Take one setting out of that drop-in (repeatable)
+    #[arg(long, value_name = "KEY")]
+    pub unset: Vec<String>,
+    /// As --set, for the master (repeatable)
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set_master: Vec<String>,
+    /// As --unset, for the master (repeatable)
+    #[arg(long, value_name = "KEY")]
+    pub unset_master: Vec<String>,
     /// The minion's grains: JSON, @FILE or @-
     #[arg(long, value_name = "JSON")]
     pub grains: Option<String>,
@@ -278,6 +313,9 @@ pub struct Configuration {
     /// Configure and restart, but install nothing; implies -F
     #[arg(short = 'C', long)]
     pub config_only: bool,
+    /// The maps of a settings file, as YAML, by their option. They may be too large to copy through the parser.
+    #[arg(skip)]
+    pub maps: BTreeMap<String, Rc<str>>,
 }
 
 #[derive(Args, Default, PartialEq)]

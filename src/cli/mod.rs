@@ -7,13 +7,17 @@ mod joining;
 #[cfg(test)]
 mod plan_tests;
 mod request;
+mod set;
+mod settings;
 mod subcommands;
 mod values;
 mod variables;
 mod words;
 
+use std::ffi::OsString;
+
 use anyhow::Result;
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use self::flags::{Cli, Common};
 use crate::base::problem::{Status, refusal};
@@ -21,20 +25,37 @@ use crate::os::env;
 use crate::report::{Report, Style};
 
 pub fn run() -> Status {
-    let style = |common: &Common| Style { json: common.json, debug: common.debug, no_color: common.no_color };
-    match parse() {
+    let arguments = env::arguments();
+    match parse(&arguments) {
         Ok(cli) => {
-            let mut report = Report::new(style(&cli.common));
+            let Common { json, debug, no_color, diff, .. } = cli.common;
+            let mut report = Report::new(Style { json, debug, no_color, diff });
             let outcome = subcommands::run(cli, &mut report);
             report.finish(outcome)
         }
-        Err((common, error)) => Report::new(style(&common)).finish(Err(error)),
+        Err(error) => {
+            let json = arguments.iter().any(|word| word == "--json");
+            Report::new(Style { json, ..Style::default() }).finish(Err(error))
+        }
     }
 }
 
-/// An error comes with enough of the options to report it as the caller expects.
-fn parse() -> Result<Cli, (Common, anyhow::Error)> {
-    let mut cli = Cli::try_parse_from(env::arguments()).map_err(|error| {
+fn parse(arguments: &[OsString]) -> Result<Cli> {
+    let flags = matches(arguments)?;
+    let mut cli = match settings::read(&flags)? {
+        Some(settings) => {
+            let mut cli = Cli::from_arg_matches(&matches(&settings.added_to(arguments))?)?;
+            settings.fill(&mut cli)?;
+            cli
+        }
+        None => Cli::from_arg_matches(&flags)?,
+    };
+    variables::fill_common(&mut cli.common);
+    Ok(cli)
+}
+
+fn matches(arguments: &[OsString]) -> Result<ArgMatches> {
+    Cli::command().try_get_matches_from(arguments).map_err(|error| {
         if !error.use_stderr() {
             error.exit();
         }
@@ -44,9 +65,6 @@ fn parse() -> Result<Cli, (Common, anyhow::Error)> {
         let similar = paragraphs.find_map(|tip| {
             tip.trim().lines().next()?.strip_prefix("tip: a similar").map(|rest| format!("a similar{rest}"))
         });
-        let common = Common { json: env::arguments().iter().any(|word| word == "--json"), ..Common::default() };
-        (common, refusal(message, similar.unwrap_or_else(|| "--help lists the options".into())))
-    })?;
-    variables::fill_common(&mut cli.common);
-    Ok(cli)
+        refusal(message, similar.unwrap_or_else(|| "--help lists the options".into()))
+    })
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::flags::{Common, Install};
-use super::{combinations, inputs, joining, values, variables, words};
+use super::{combinations, inputs, joining, set, settings, values, variables, words};
 use crate::apply::bundle;
 use crate::base::checksum::sha256;
 use crate::base::openpgp::Keyring;
@@ -17,21 +18,32 @@ use crate::model::request::{Kind, Request};
 use crate::model::version::Wanted;
 use crate::os::env;
 use crate::os::{files, input};
-use crate::salt::Settings;
+use crate::salt::{Settings, yaml};
 
 pub fn from_flags(mut flags: Install, common: &Common) -> Result<Request> {
     variables::fill_flags(&mut flags);
+    checked(&flags, common).map_err(|error| settings::with_lines(error, &flags.from_file))
+}
+
+fn checked(flags: &Install, common: &Common) -> Result<Request> {
     let mut request = Request::default();
-    take_parts(&flags, &mut request)?;
+    take_parts(flags, &mut request)?;
     // Before the words: JSON that a shell has split leaves stray ones, and its own message is the helpful one.
-    take_configuration(&flags, &mut request)?;
-    joining::take(&flags, &mut request)?;
+    take_configuration(flags, &mut request)?;
+    set::take(&flags.configuration, &mut request)?;
+    joining::take(flags, &mut request)?;
     words::take(&flags.words, &mut request)?;
-    take_source(&flags, &mut request)?;
+    if let Some(version) = &flags.from_file.version_alone {
+        // The host has no Salt, so this is `stable` as when no type is named, unless a bundle says otherwise.
+        words::take(&[Kind::Stable.name().into(), version.clone()], &mut request)
+            .with_context(|| settings::unusable(&flags.from_file, "version"))?;
+        request.kind = None;
+    }
+    take_source(flags, &mut request)?;
     variables::fill_request(&mut request);
     check_paths_and_network(&mut request)?;
-    combinations::refuse_clashes(&flags, common, &request)?;
-    combinations::note_what_has_no_effect(&flags, &mut request);
+    combinations::refuse_clashes(flags, common, &request)?;
+    combinations::note_what_has_no_effect(flags, &mut request);
     Ok(request)
 }
 
@@ -55,7 +67,7 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     request.no_start = daemons.no_start || daemons.no_enable;
     request.or_revert = daemons.or_revert.map(|seconds| Duration::from_secs(seconds.into()));
     request.switch_source = flags.repository.switch_source;
-    request.command = digest_of_arguments();
+    request.command = digest_of_arguments(&flags.from_file.digest);
     request.keep_roles = flags.keep_roles;
     request.no_enable = daemons.no_enable;
     request.enabling_may_fail = daemons.no_enable_check;
@@ -73,12 +85,13 @@ fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
     {
         return Err(refusal("only one option can read standard input", "give the others as @FILE"));
     }
-    let json = |value: &Option<String>, option, under| {
-        value.as_deref().map(|value| values::json(value, option, under)).transpose()
+    let json = |value: &Option<String>, option: &str, key: &str| match value {
+        Some(value) => values::json(value, option, key).map(|yaml| Some(Rc::from(yaml))),
+        None => Ok(given.maps.get(key).cloned()),
     };
-    request.minion_config = json(&given.minion_json, "-j", None)?;
-    request.master_config = json(&given.master_json, "-J", None)?;
-    request.grains = json(&given.grains, "--grains", Some("grains"))?;
+    request.minion_config = json(&given.minion_json, "-j", "minion-json")?;
+    request.master_config = json(&given.master_json, "-J", "master-json")?;
+    request.grains = json(&given.grains, "--grains", "grains")?;
     if let Some(id) = request.minion_config.as_deref().and_then(|yaml| Settings::of_text(yaml).id()) {
         values::id(&id, "-j")?;
     }
@@ -169,10 +182,14 @@ fn check_paths_and_network(request: &mut Request) -> Result<()> {
 /// The request as `--dry-run --json` shows it.
 pub fn as_json(request: &Request) -> serde_json::Value {
     let given = Settings::of_text(request.minion_config.as_deref().unwrap_or_default());
+    let single = request.single_settings.get(&Daemon::Minion).into_iter().flatten();
+    let single = single.filter_map(|(key, value)| Some((key.clone(), value.clone()?))).collect();
+    let single = Settings::of_text(&yaml::from_value(&serde_json::Value::Object(single)));
+    let masters = [single.texts("master"), request.masters.clone(), given.texts("master")];
     serde_json::json!({
         "daemons": request.daemons.iter().map(|daemon| daemon.name()).collect::<BTreeSet<_>>(),
-        "id": given.id().or(request.id.clone()),
-        "masters": if request.masters.is_empty() { given.texts("master") } else { request.masters.clone() },
+        "id": single.id().or(given.id()).or(request.id.clone()),
+        "masters": masters.into_iter().find(|masters| !masters.is_empty()).unwrap_or_default(),
         "type": request.kind.unwrap_or(Kind::Stable).name(),
         "version": request.git.reference.clone().or(request.version.as_ref().map(Wanted::to_string)),
         "start": !request.no_start,
@@ -180,11 +197,12 @@ pub fn as_json(request: &Request) -> serde_json::Value {
     })
 }
 
-/// Options that only shape the output do not make a command a different one.
-fn digest_of_arguments() -> String {
+/// Options that only shape the output do not make a command a different one. An edit to its settings file does.
+fn digest_of_arguments(digest_of_settings: &str) -> String {
     let mut words = env::arguments().split_off(1);
     words.retain(|word| {
-        !["--json", "-D", "--debug", "-n", "--no-color", "--dry-run"].iter().any(|option| word == option)
+        !["--json", "-D", "--debug", "-n", "--no-color", "--dry-run", "--diff"].iter().any(|option| word == option)
     });
+    words.extend((!digest_of_settings.is_empty()).then(|| digest_of_settings.into()));
     sha256(words.join("\0".as_ref()).as_encoded_bytes())
 }

@@ -14,8 +14,9 @@ use crate::os::{env, input};
 use crate::salt::json;
 use crate::salt::keys;
 
-/// JSON text, `@FILE` or `@-`, as YAML.
-pub fn json(value: &str, option: &str, under: Option<&str>) -> Result<String> {
+/// JSON text, `@FILE` or `@-`, as YAML. `option` is for messages, and `long_name` says which it is.
+pub fn json(value: &str, option: &str, long_name: &str) -> Result<String> {
+    let under = (long_name == "grains").then_some(long_name);
     let Some(file) = value.strip_prefix('@') else {
         return json::to_yaml(value.trim_start_matches('\u{feff}'), option, under);
     };

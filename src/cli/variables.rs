@@ -1,4 +1,4 @@
-//! The `BS_*` variables of `bootstrap-salt.sh`. A flag always wins over its variable.
+//! The `BS_*` variables of `bootstrap-salt.sh`. A flag always wins over its variable, and that over a settings file.
 
 use std::path::PathBuf;
 
@@ -14,6 +14,30 @@ pub fn path(name: &str) -> Option<PathBuf> {
 
 fn is_on(name: &str) -> bool {
     variable(name).is_some_and(|value| ["1", "true", "yes"].contains(&value.to_lowercase().as_str()))
+}
+
+/// Whether a variable speaks for the option of this long name, even if only to switch it off.
+pub fn overrule(option: &str) -> bool {
+    let name = match option {
+        "debug" => "BS_ECHO_DEBUG",
+        "no-color" => "BS_COLORS",
+        "keep-files" => "BS_KEEP_TEMP_FILES",
+        "force" => "BS_FORCE_OVERWRITE",
+        "upgrade" => "BS_UPGRADE_SYS",
+        "insecure" => "BS_INSECURE_DL",
+        "allow-pip" => "BS_PIP_ALLOWED",
+        "pip-all" => "BS_PIP_ALL",
+        "virtualenv" => "BS_VIRTUALENV_DIR",
+        "tmp-dir" => "BS_TMP_DIR",
+        "master-address" => "BS_SALT_MASTER_ADDRESS",
+        "http-proxy" => {
+            let mut request = Request::default();
+            fill_request(&mut request);
+            return request.network.proxy.is_some();
+        }
+        _ => return false,
+    };
+    variable(name).is_some()
 }
 
 pub fn fill_common(common: &mut Common) {

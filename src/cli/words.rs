@@ -9,6 +9,19 @@ use crate::model::request::Request;
 use crate::model::version::OLDEST_MAJOR;
 use crate::model::version::Wanted;
 
+pub const TYPES: [(&str, Kind); 10] = [
+    ("stable", Kind::Stable),
+    ("onedir", Kind::Stable),
+    ("latest", Kind::Stable),
+    ("default", Kind::Stable),
+    ("testing", Kind::Testing),
+    ("onedir_rc", Kind::Testing),
+    ("distro", Kind::Distro),
+    ("tarball", Kind::Tarball),
+    ("pip", Kind::Pip),
+    ("git", Kind::Git),
+];
+
 pub fn take(words: &[String], request: &mut Request) -> Result<()> {
     // Templates pass an empty word for a version that was left out, and files saved on Windows a carriage return.
     let words: Vec<&str> = words.iter().map(|word| word.trim()).filter(|word| !word.is_empty()).collect();
@@ -34,26 +47,15 @@ pub fn take(words: &[String], request: &mut Request) -> Result<()> {
 }
 
 fn kind(word: &str) -> Result<Kind> {
-    Ok(match word {
-        "stable" | "onedir" | "latest" | "default" => Kind::Stable,
-        "testing" | "onedir_rc" => Kind::Testing,
-        "distro" => Kind::Distro,
-        "tarball" => Kind::Tarball,
-        "pip" => Kind::Pip,
-        "git" => Kind::Git,
-        _ => {
-            let hint = match Wanted::parse(word) {
-                Some(wanted) if wanted.major() >= OLDEST_MAJOR => {
-                    format!("put a type before the version: `stable {word}`")
-                }
-                Some(_) => {
-                    format!("put a type before it: `git {word}` for that branch, or `stable {OLDEST_MAJOR}` or later")
-                }
-                None => "use stable, testing, distro, tarball, pip or git; --help lists the commands".into(),
-            };
-            return Err(refusal(format!("unknown type {word:?}"), hint));
-        }
-    })
+    if let Some((_, kind)) = TYPES.into_iter().find(|(name, _)| *name == word) {
+        return Ok(kind);
+    }
+    let hint = match Wanted::parse(word) {
+        Some(wanted) if wanted.major() >= OLDEST_MAJOR => format!("put a type before the version: `stable {word}`"),
+        Some(_) => format!("put a type before it: `git {word}` for that branch, or `stable {OLDEST_MAJOR}` or later"),
+        None => "use stable, testing, distro, tarball, pip or git; --help lists the commands".into(),
+    };
+    Err(refusal(format!("unknown type {word:?}"), hint))
 }
 
 fn version(word: &str, kind: Kind, config_only: bool) -> Result<Wanted> {

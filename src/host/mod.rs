@@ -3,6 +3,7 @@
 mod answers;
 #[cfg(test)]
 mod distro_tests;
+pub mod drift;
 pub mod installed_salt;
 pub mod link;
 mod os_release;
@@ -20,6 +21,7 @@ use anyhow::{Context, Result};
 
 pub use self::installed_salt::Salt;
 pub use self::system::System;
+use crate::base::checksum::sha256;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
@@ -131,8 +133,12 @@ impl Host {
     pub fn after<'a>(&self, actions: impl IntoIterator<Item = &'a Action> + Clone) -> Self {
         let mut host = Self { disk: self.disk.after(actions.clone()), ..self.clone() };
         for action in actions {
-            if let Action::Note(fact) = action {
-                host.receipt.note(fact);
+            match action {
+                Action::Note(fact) => host.receipt.note(fact),
+                Action::Write(file) if host.receipt.written.contains_key(&file.path) => {
+                    host.receipt.written.insert(file.path.clone(), sha256(&file.contents));
+                }
+                _ => (),
             }
         }
         host

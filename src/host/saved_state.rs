@@ -84,7 +84,7 @@ impl Host {
     /// Of a file's contents, or of where a link leads. `None` if neither is there.
     pub fn digest_of(&self, path: &Path) -> Option<String> {
         let target = self.disk.link_target(path).map(|target| sha256(target.as_os_str().as_encoded_bytes()));
-        target.or_else(|| self.disk.read(path).map(|contents| sha256(&contents)))
+        target.or_else(|| self.disk.inspect(path, sha256))
     }
 
     pub fn salt_in_brief(&self) -> Option<SaltBefore> {

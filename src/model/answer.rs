@@ -13,6 +13,9 @@ pub struct Answer {
     pub values: BTreeMap<String, Value>,
     /// The files that Salt read.
     pub files: Vec<PathBuf>,
+    /// The names of all the settings that this Salt knows, with spaces between them.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub names: String,
     /// Of the configuration and Salt's version. The answer holds for as long as this stays the same.
     pub digest: String,
     /// What `minion_id` held. Salt writes that file itself, so it is not part of the digest.

@@ -1,6 +1,6 @@
 //! What the caller asked for, checked, with every input file read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -20,6 +20,9 @@ use crate::model::version::Wanted;
 
 /// For `--join` and `--apply`, where `--wait` names no other.
 pub const USUAL_WAIT: Duration = Duration::from_secs(300);
+
+/// A key with no value is to be unset.
+pub type SingleSettings = BTreeMap<String, Option<serde_json::Value>>;
 
 #[derive(Default)]
 pub struct Request {
@@ -48,9 +51,11 @@ pub struct Request {
     pub masters: Vec<String>,
     pub master_finger: Option<String>,
     /// `-j`, `-J` and `--grains`, as YAML.
-    pub minion_config: Option<String>,
-    pub master_config: Option<String>,
-    pub grains: Option<String>,
+    pub minion_config: Option<Rc<str>>,
+    pub master_config: Option<Rc<str>>,
+    pub grains: Option<Rc<str>>,
+    /// `--set` and `--unset`, and their twins for the master.
+    pub single_settings: BTreeMap<Daemon, SingleSettings>,
     pub grain_modules: Vec<Input>,
     pub config_inputs: Option<Inputs>,
     pub key_inputs: Option<Inputs>,

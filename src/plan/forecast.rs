@@ -23,6 +23,8 @@ pub struct ExpectedSalt {
 }
 
 pub struct Forecast {
+    /// The host that the steps begin on.
+    pub before: Host,
     host: Host,
     pub steps: Vec<Step>,
     /// How many of `steps` the host reflects.
@@ -33,7 +35,8 @@ pub struct Forecast {
 impl Forecast {
     /// `run` is an order of steps, such as `order::install`.
     pub fn of<T>(host: &Host, run: impl FnOnce(&mut dyn Performer) -> Result<T>) -> Result<Self> {
-        let mut forecast = Self { host: host.clone(), steps: Vec::new(), seen: 0, warnings: Vec::new() };
+        let mut forecast =
+            Self { before: host.clone(), host: host.clone(), steps: Vec::new(), seen: 0, warnings: Vec::new() };
         let outcome = run(&mut forecast);
         // A refusal that rests on a file which could not be read would mislead.
         host.disk.check()?;

@@ -4,6 +4,7 @@ mod access;
 pub mod advice;
 pub mod bundle;
 mod configure;
+pub mod diff;
 mod fips;
 pub mod forecast;
 pub mod going_back;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::configure::single_settings;
 use super::forecast::ExpectedSalt;
 use super::going_back::{self, watcher};
 use super::install::Planner;
@@ -112,6 +113,7 @@ impl Install<'_> {
             self.prove(token)?;
         }
         self.performer.ask_salt(&self.daemons_concerned())?;
+        self.performer.warn(&single_settings::unknown_names(&self.situation()));
         self.performer.perform(&states::open_to_the_minion(&self.situation()))?;
         self.meet_new_master()?;
         let finish = self.planner.finish(&self.situation(), &version)?;

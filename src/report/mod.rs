@@ -1,6 +1,7 @@
 //! Tells the terminal, the log and the JSON document how a run is going. Secrets are taken out of all three.
 
 pub mod closing;
+mod files;
 mod hints;
 mod log;
 pub mod quickstart;
@@ -31,6 +32,7 @@ pub struct Style {
     pub json: bool,
     pub debug: bool,
     pub no_color: bool,
+    pub diff: bool,
 }
 
 pub struct Report {
@@ -53,6 +55,8 @@ pub struct Report {
     warnings: Vec<String>,
     /// The number of steps in the forecast. It stays put while the run goes on.
     total: usize,
+    /// The files that `--diff` has shown so far. `None` without that option.
+    diff: Option<Vec<Value>>,
 }
 
 impl Report {
@@ -75,6 +79,7 @@ impl Report {
             steps: Vec::new(),
             warnings: Vec::new(),
             total: 0,
+            diff: style.diff.then(Vec::new),
         }
     }
 
@@ -205,6 +210,7 @@ impl Report {
             let (mut document, error) = (self.document, outcome.as_ref().err());
             document.insert("ok".into(), json!(status == Status::Done));
             document.entry("steps").or_insert(self.steps.into());
+            document.extend(self.diff.map(|files| ("diff".into(), files.into())));
             document.insert("warnings".into(), json!(self.warnings));
             document.insert("error".into(), json!(error.map(|error| self.secrets.hide(&format!("{error:#}")))));
             document

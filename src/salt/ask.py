@@ -17,6 +17,18 @@ NAMES = [
     *("master_port", "publish_port", "ret_port", "interface", "acceptance_wait_time", "acceptance_wait_time_max"),
 ]
 
+# Salt reads these, but has them in none of its tables.
+UNLISTED_NAMES = [
+    *("include", "append_domain", "autosign_grains", "color", "color_theme", "environment", "output", "output_file"),
+    *("cmd_blacklist_glob", "cmd_whitelist_glob", "enable_whitelist_modules", "pillar_raise_on_missing"),
+    *("fibre_channel_grains", "iscsi_grains", "nvme_grains", "metadata_server_grains", "minion_pillar_cache"),
+    *("api_logfile", "api_pidfile", "rest_cherrypy", "rest_tornado", "rest_wsgi", "netapi_disable_clients"),
+    *("autoreject_file", "autosign_file", "autosign_grains_dir", "ext_pillar_first", "fileserver_list_cache_time"),
+    *("git_pillar_provider", "gitfs_provider", "winrepo_provider", "master_id", "peer_run", "presence_events"),
+    *("roster", "roster_defaults", "roster_file", "rosters", "ssh_minion_opts", "syndic_master_port"),
+    *("skip_grains", "transport_opts", "userdata_template", "yaml_utf8", "lazy_loader_strict_matching"),
+]
+
 
 def load(folder: str, daemon: str) -> Dict[str, Any]:
     files: List[str] = []
@@ -40,7 +52,13 @@ def load(folder: str, daemon: str) -> Dict[str, Any]:
         return {"refusal": "{}: {}".format(type(error).__name__, error)}
     finally:
         salt.config._read_conf_file = read_file
-    return {"values": {name: options[name] for name in NAMES if name in options}, "files": files}
+    values = {name: options[name] for name in NAMES if name in options}
+    return {"values": values, "files": files, "names": " ".join(known_names(daemon))}
+
+
+def known_names(daemon: str) -> List[str]:
+    defaults = salt.config.DEFAULT_MINION_OPTS if daemon == "minion" else salt.config.DEFAULT_MASTER_OPTS
+    return sorted({*salt.config.VALID_OPTS, *defaults, *UNLISTED_NAMES})
 
 
 class FirstError(logging.Handler):

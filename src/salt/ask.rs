@@ -72,7 +72,7 @@ impl Basis<'_> {
     pub fn digest_of_files(&self, answer: Option<&Answer>) -> String {
         let mut text = format!("{}\n", self.salt_version);
         for file in configuration_files(self.settings, answer) {
-            text.extend(self.disk.read(file).map(|contents| format!("{} {}\n", file.display(), sha256(&contents))));
+            text.extend(self.disk.inspect(file, sha256).map(|digest| format!("{} {digest}\n", file.display())));
         }
         sha256(text.as_bytes())
     }

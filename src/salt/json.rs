@@ -1,6 +1,11 @@
 //! Checks the JSON that people type, and names the usual causes when it is not JSON.
 
+use std::fmt;
+use std::ops::ControlFlow;
+
 use anyhow::Result;
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
+use serde_json::value::RawValue;
 
 use super::yaml;
 use crate::base::problem::refusal;
@@ -11,10 +16,7 @@ pub fn to_yaml(json: &str, origin: &str, under: Option<&str>) -> Result<String> 
     if json.trim().is_empty() {
         return Err(refusal(format!("{origin} is empty"), example));
     }
-    let yaml = yaml::from_json(json, under).map_err(|error| {
-        let (cause, hint) = diagnose(json, &error);
-        refusal(format!("{origin} is not valid JSON: {error}{cause}"), hint)
-    })?;
+    let yaml = yaml::from_json(json, under).map_err(|error| invalid(json, origin, &error))?;
     if !json.trim_start().starts_with('{') {
         return Err(refusal(format!("{origin} is JSON, but not an object"), example));
     }
@@ -24,6 +26,40 @@ pub fn to_yaml(json: &str, origin: &str, under: Option<&str>) -> Result<String> 
             "put it in quotes",
         )),
         None => Ok(yaml),
+    }
+}
+
+pub fn invalid(json: &str, origin: &str, error: &serde_json::Error) -> anyhow::Error {
+    let (cause, hint) = diagnose(json, error);
+    refusal(format!("{origin} is not valid JSON: {error}{cause}"), hint)
+}
+
+/// Hands each key of an object to `take`, with its value as it is spelled, and builds no tree. Stops at `take`'s first error.
+pub fn each_entry<'a>(json: &'a str, mut take: impl FnMut(String, &'a str) -> Result<()>) -> Result<()> {
+    let (mut parser, mut outcome) = (serde_json::Deserializer::from_str(json), Ok(()));
+    let parsed = parser.deserialize_map(Entries(|key, value| {
+        outcome = take(key, value);
+        if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }));
+    outcome.and(parsed.map_err(Into::into))
+}
+
+struct Entries<F>(F);
+
+impl<'de, F: FnMut(String, &'de str) -> ControlFlow<()>> Visitor<'de> for Entries<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
+        while let Some((key, value)) = entries.next_entry::<String, &RawValue>()? {
+            if (self.0)(key, value.get()).is_break() {
+                return Err(A::Error::custom("stopped"));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -61,6 +97,10 @@ fn diagnose(json: &str, error: &serde_json::Error) -> (&'static str, &'static st
     } else if here.starts_with(['“', '”', '‘', '’', '„']) || (error.is_eof() && json.contains(['“', '”']))
     {
         (" (curly quotes)", "retype them as straight double quotes; a word processor or a chat changes them")
+    } else if here.starts_with("```") {
+        (" (a Markdown fence)", "remove the lines of backticks")
+    } else if here.starts_with("NaN") || here.starts_with("Infinity") {
+        (" (NaN or Infinity)", "JSON has no such numbers; write a number or null")
     } else if here.starts_with('\'') {
         (" (single quotes)", "JSON takes double quotes alone")
     } else if start.starts_with("{{") {
@@ -72,7 +112,7 @@ fn diagnose(json: &str, error: &serde_json::Error) -> (&'static str, &'static st
     } else if ["True", "False", "None"].iter().any(|word| here.starts_with(word)) {
         (" (Python's spelling)", "write true, false or null")
     } else if !start.starts_with(['{', '[', '"']) && json.contains(": ") {
-        (" (it looks like YAML)", "give JSON here, or a YAML file through -c")
+        (" (it looks like YAML)", "give JSON here; YAML goes through -c, or --settings with a name like host.yaml")
     } else if !json.contains('"') && json.contains(':') {
         (" (it has no double quotes: a shell may have removed them)", from_a_file)
     } else if !json.contains(['{', '"']) {

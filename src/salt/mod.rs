@@ -11,6 +11,7 @@ pub mod key_pair;
 pub mod keys;
 pub mod log;
 mod settings;
+pub mod shown;
 pub mod sign_in;
 pub mod states;
 pub mod yaml;

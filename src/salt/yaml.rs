@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::fmt::{self, Write};
+use std::hash::BuildHasher;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
@@ -122,7 +123,9 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_str<E>(self, value: &str) -> Result<(), E> {
-        self.scalar(string(value))
+        self.out.push(' ');
+        push_string(self.out, value);
+        Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
@@ -138,16 +141,17 @@ impl<'de> Visitor<'de> for Node<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
         let (first, later) = self.separators("{")?;
-        let mut seen = HashSet::new();
+        // As hashes, since there may be a million keys.
+        let mut seen = HashSet::<u64>::new();
         while let Some(key) = entries.next_key::<String>()? {
             // Salt's package scripts take the first `user:` line, however indented, for the daemon's user.
-            let mut written = if key == "user" && self.indent > 0 { quoted(&key) } else { string(&key) };
+            let mut written = if key == "user" && self.indent > 0 { r#""user""#.into() } else { string(&key) };
             if written.len() > LONGEST_SIMPLE_KEY {
                 written = format!("? {written}{}", if self.is_block() { &later } else { " " });
             }
             let before = format!("{}{written}:", if seen.is_empty() { &first } else { &later });
-            if let Some(twin) = seen.replace(key) {
-                return Err(A::Error::custom(format!("duplicate key {twin:?}")));
+            if !seen.insert(seen.hasher().hash_one(&key)) {
+                return Err(A::Error::custom(format!("duplicate key {key:?}")));
             }
             entries.next_value_seed(self.child(&before, false))?;
         }
@@ -156,7 +160,7 @@ impl<'de> Visitor<'de> for Node<'_> {
 }
 
 /// YAML 1.1 wants a point, and a sign on the exponent.
-fn float(value: f64) -> String {
+pub fn float(value: f64) -> String {
     let shortest = format!("{value:?}");
     let Some((digits, exponent)) = shortest.split_once('e') else { return shortest };
     let point = if digits.contains('.') { "" } else { ".0" };
@@ -165,15 +169,21 @@ fn float(value: f64) -> String {
 }
 
 fn string(text: &str) -> String {
+    let mut out = String::new();
+    push_string(&mut out, text);
+    out
+}
+
+fn push_string(out: &mut String, text: &str) {
     let special = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || "_/".contains(c))
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "_/.-".contains(c))
         && !special.iter().any(|word| word.eq_ignore_ascii_case(text));
-    if plain { text.into() } else { quoted(text) }
+    if plain { out.push_str(text) } else { push_quoted(out, text) }
 }
 
-fn quoted(text: &str) -> String {
-    let mut out = String::from('"');
+fn push_quoted(out: &mut String, text: &str) {
+    out.push('"');
     for c in text.chars() {
         let _ = match c {
             '"' | '\\' => write!(out, "\\{c}"),
@@ -183,11 +193,11 @@ fn quoted(text: &str) -> String {
             _ => write!(out, "\\U{:08x}", u32::from(c)),
         };
     }
-    out + "\""
+    out.push('"');
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use serde_json::{Value, json};
 
     use super::*;
@@ -218,14 +228,14 @@ mod tests {
         assert!(from_json(&nested(MAX_DEPTH + 1), None).unwrap_err().to_string().contains("limit of 128"));
     }
 
-    fn any_text(random: &mut fastrand::Rng) -> String {
+    pub fn any_text(random: &mut fastrand::Rng) -> String {
         let pieces =
             ["a", "no", "user", "1", ".", "-", " ", ": ", "#", "\n", "\"", "\\", ",", "]", "é", "\u{85}", "🧂", "\0"];
         let length = if random.u8(..40) == 0 { 700 } else { random.usize(..4) };
         (0..length).map(|_| random.choice(pieces).unwrap()).collect()
     }
 
-    fn any_value(random: &mut fastrand::Rng, depth: usize) -> Value {
+    pub fn any_value(random: &mut fastrand::Rng, depth: usize) -> Value {
         match random.u8(..if depth < 10 { 10 } else { 5 }) {
             0 => json!(random.bool().then(|| random.bool())),
             1 => json!(random.i64(..)),

@@ -2,9 +2,13 @@
 
 mod archives;
 mod configuration;
+mod diff;
+mod drift;
 mod grammar;
 mod harness;
 mod input;
 mod joining;
 mod output;
+mod set;
+mod settings;
 mod uninstall;

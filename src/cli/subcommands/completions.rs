@@ -6,6 +6,7 @@ use clap_complete::{generate, shells};
 
 use crate::cli::flags::Cli;
 use crate::cli::flags::Completions;
+use crate::cli::settings;
 
 pub fn render(target: Completions) -> Result<Vec<u8>> {
     let (mut command, mut text, name) = (Cli::command(), Vec::new(), "minion-bootstrap");
@@ -13,6 +14,7 @@ pub fn render(target: Completions) -> Result<Vec<u8>> {
         Completions::Bash => generate(shells::Bash, &mut command, name, &mut text),
         Completions::Zsh => generate(shells::Zsh, &mut command, name, &mut text),
         Completions::Fish => generate(shells::Fish, &mut command, name, &mut text),
+        Completions::Schema => text = format!("{:#}\n", settings::schema()).into(),
         Completions::Man => clap_mangen::Man::new(command).render(&mut text)?,
     }
     Ok(text)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{locate, print_plan, request, require_root};
+use super::{locate, print_plan, request, require_root, upgrade};
 use crate::apply::lock::Lock;
 use crate::apply::run::{Run, scratch_in};
 use crate::apply::{self, outcome};
@@ -18,7 +18,7 @@ use crate::host::saved_state;
 use crate::host::{Host, System};
 use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
-use crate::model::request::Request;
+use crate::model::request::{Kind, Request};
 use crate::model::step;
 use crate::os::Disk;
 use crate::os::{files, signals};
@@ -29,9 +29,19 @@ use crate::plan::switch;
 use crate::plan::{Finish, Situation, states};
 use crate::report::{Report, closing, quickstart};
 
-pub fn run(flags: Install, common: &Common, report: &mut Report) -> Result<()> {
+pub fn run(mut flags: Install, common: &Common, report: &mut Report) -> Result<()> {
     set_empty_result(report);
+    let mut kept_source = None;
+    if flags.from_file.version_alone.is_some() {
+        let (system, layout) = locate(common)?;
+        kept_source = upgrade::installed_kind(&Host::observe(&system, &layout)?);
+    }
+    if let Some(kind) = kept_source {
+        flags.words = [kind.name().into()].into_iter().chain(flags.from_file.version_alone.take()).collect();
+    }
     let mut request = request(flags, common, report)?;
+    // With no type named, a run keeps the git repository of the one before.
+    request.kind.take_if(|_| kept_source == Some(Kind::Git));
     inputs::download(&mut request, common.dry_run, report)?;
     carry_out(request, common, report)
 }

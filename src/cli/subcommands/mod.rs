@@ -115,6 +115,8 @@ fn print_plan(forecast: &Forecast, common: &Common, report: &mut Report) {
     if !common.json {
         report.say(&if shown.is_empty() { "Nothing to do.".into() } else { step::render(steps, common.debug) });
     }
+    let changes = report.look_at_files(steps, &forecast.before);
+    report.show_files(changes);
     report.set("steps", shown);
     report.set("changed", steps.iter().any(Step::changes_host));
 }

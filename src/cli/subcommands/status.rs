@@ -40,6 +40,7 @@ pub fn run(wait: Option<Duration>, common: &Common, report: &mut Report) -> Resu
         Some(limit) if !restart_is_awaited => Watch::new(&host).wait(limit)?,
         _ => Watch::new(&host).look_briefly(LINK_CHECK_LIMIT)?,
     };
+    let drift = drift(&host, report);
     host.disk.check()?;
 
     let version = host.salt.as_ref().map(|salt| salt.plain_version());
@@ -51,6 +52,7 @@ pub fn run(wait: Option<Duration>, common: &Common, report: &mut Report) -> Resu
     lines.extend(identity(&host, has_minion, id_is_known, report));
     lines.extend(links(&host, &verdict, report).into_iter().filter(|_| has_minion));
     lines.extend(last_change(&host, report));
+    lines.extend(drift);
     if !common.json {
         lines.iter().for_each(|(name, value)| report.say(&format!("{name:<13} {value}")));
     }
@@ -129,6 +131,13 @@ fn links(host: &Host, verdict: &Verdict, report: &mut Report) -> Lines {
     let mut sentences = closing::describe(verdict, host).into_iter().map(|(state, _)| state);
     let first = sentences.next().map(|state| ("link", format!("{}. {state}", verdict.link.name())));
     first.into_iter().chain(sentences.map(|state| ("", state))).collect()
+}
+
+fn drift(host: &Host, report: &mut Report) -> Lines {
+    let drift = host.drift();
+    let as_json = drift.iter().map(|(path, drift)| json!({"path": path, "change": drift.name()}));
+    report.set("drift", as_json.collect::<Vec<_>>());
+    drift.iter().map(|(path, drift)| ("drift", format!("{} was {}", path.display(), drift.name()))).collect()
 }
 
 fn last_change(host: &Host, report: &mut Report) -> Lines {

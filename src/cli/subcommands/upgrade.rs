@@ -18,18 +18,8 @@ pub fn run(flags: Upgrade, common: &Common, report: &mut Report) -> Result<()> {
         super::require_root(&layout)?;
     }
     let host = Host::observe(&system, &layout)?;
-    // A run that was cut off in the middle of the swap has left only the receipt's word on the form.
-    let recorded = host.receipt.unpackaged.as_ref().map(|salt| salt.form).filter(|_| host.receipt.unfinished);
-    let kind = match (host.salt.as_ref().map(|salt| salt.form).or(recorded), &host.salt) {
-        (None, _) => {
-            return Err(refusal("there is no Salt to upgrade", "install it first: leave the word `upgrade` out"));
-        }
-        (Some(Form::Packages), Some(salt)) if salt.home.is_none() && !host.receipt.unfinished => Kind::Distro,
-        (Some(Form::Packages), _) => Kind::Stable,
-        (Some(Form::Tarball), _) => Kind::Tarball,
-        (Some(Form::Pip), _) => Kind::Pip,
-        (Some(Form::Git), _) => Kind::Git,
-    };
+    let kind = installed_kind(&host)
+        .ok_or_else(|| refusal("there is no Salt to upgrade", "install it first: leave the word `upgrade` out"))?;
 
     let Upgrade { version, daemons, repository, building } = flags;
     let words = [kind.name().to_string()].into_iter().chain(version).collect();
@@ -52,4 +42,17 @@ pub fn run(flags: Upgrade, common: &Common, report: &mut Report) -> Result<()> {
         request.kind = None;
     }
     install::carry_out(request, common, report)
+}
+
+/// The type that keeps the host's Salt with its source.
+pub fn installed_kind(host: &Host) -> Option<Kind> {
+    // A run that was cut off in the middle of the swap has left only the receipt's word on the form.
+    let recorded = host.receipt.unpackaged.as_ref().map(|salt| salt.form).filter(|_| host.receipt.unfinished);
+    Some(match (host.salt.as_ref().map(|salt| salt.form).or(recorded)?, &host.salt) {
+        (Form::Packages, Some(salt)) if salt.home.is_none() && !host.receipt.unfinished => Kind::Distro,
+        (Form::Packages, _) => Kind::Stable,
+        (Form::Tarball, _) => Kind::Tarball,
+        (Form::Pip, _) => Kind::Pip,
+        (Form::Git, _) => Kind::Git,
+    })
 }

@@ -22,6 +22,13 @@ pub fn prepare_process() {
         unsafe { env::set_var("PATH", path) };
     }
 
+    // Left to itself, glibc raises this limit once a large input is freed, and then never returns such memory.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only sets a number, and no other thread exists yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20)
+    };
+
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     use_built_in_name_services();
 }

@@ -59,7 +59,7 @@ impl Draft<'_> {
     /// A file that this run would write is named as the caller knows it.
     fn locate(&self, flaw: Flaw) -> Flaw {
         match self.origins.get(&flaw.file) {
-            Some(origin) if origin.starts_with("-j") || origin.starts_with("-J") => {
+            Some(origin) if origin.to_string_lossy().starts_with('-') => {
                 Flaw { file: origin.clone(), line: None, ..flaw }
             }
             Some(origin) => Flaw { file: origin.clone(), ..flaw },

@@ -1,5 +1,7 @@
 //! The drop-ins that we own, one for each option.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -17,6 +19,8 @@ pub const MASTER_ADDRESS: &str = "99-master-address.conf";
 pub const MASTER_FINGER: &str = "99-master-finger.conf";
 const GRAINS: &str = "99-grains.conf";
 const GRAIN_FOLDERS: &str = "99-grain-modules.conf";
+/// It sorts after our other drop-ins, so that what it sets wins.
+pub const SINGLE_SETTINGS: &str = "99-settings.conf";
 pub const PLACES: &str = "00-places.conf";
 
 /// Each option that was given, with its file in `minion.d`.
@@ -38,6 +42,12 @@ pub fn claim_on(name: &str, request: &Request) -> Option<&'static str> {
         ("minion.d", MASTER_ADDRESS) if !request.masters.is_empty() => Some("-A takes its place"),
         ("minion.d", MASTER_FINGER) if request.master_finger.is_some() => Some("--master-finger takes its place"),
         ("minion.d", GRAINS) if request.grains.is_some() => Some("--grains takes its place"),
+        ("minion.d", SINGLE_SETTINGS) if request.single_settings.contains_key(&Daemon::Minion) => {
+            Some("--set takes its place")
+        }
+        ("master.d", SINGLE_SETTINGS) if request.single_settings.contains_key(&Daemon::Master) => {
+            Some("--set-master takes its place")
+        }
         (_, PLACES | GRAIN_FOLDERS | "00-main-file-grains.conf" | "00-main-file-grains_dirs.conf") => {
             Some("minion-bootstrap writes that file for each host")
         }
@@ -62,7 +72,7 @@ impl Draft<'_> {
             self.write_drop_in(Daemon::Minion, MASTER_FINGER, &json!({"master_finger": fingerprint}));
         }
         if let Some(grains) = &request.grains {
-            self.write(Daemon::Minion, &self.path("minion.d").join(GRAINS), grains);
+            self.write(Daemon::Minion, &self.path("minion.d").join(GRAINS), grains.clone());
         }
         let modules = self.path(GRAIN_MODULES);
         for daemon in self.grain_readers() {
@@ -76,7 +86,7 @@ impl Draft<'_> {
     }
 
     fn write_drop_in(&mut self, daemon: Daemon, name: &str, settings: &Value) {
-        self.write(daemon, &self.path(&format!("{}.d/{name}", daemon.name())), &yaml::from_value(settings));
+        self.write(daemon, &self.path(&format!("{}.d/{name}", daemon.name())), yaml::from_value(settings));
     }
 
     /// A drop-in's key hides the main file's, but merges with another drop-in's. So the main file's lines are
@@ -86,14 +96,21 @@ impl Draft<'_> {
         let folder = main.with_extension("d");
         let (ours, copy) = (folder.join(ours), folder.join(format!("00-main-file-{key}.conf")));
         let settings = self.settings(daemon);
-        let hidden_by_us_alone = settings.setters(key).filter(|path| *path != copy).eq([&main, &ours]);
+        let (by_us, by_others): (Vec<&Path>, Vec<&Path>) = settings
+            .setters(key)
+            .filter(|path| *path != copy)
+            .partition(|path| *path == ours || *path == folder.join(SINGLE_SETTINGS));
+        let hidden_by_us_alone = !by_us.is_empty() && by_others == [&main];
         if !hidden_by_us_alone {
             self.add(format!("set aside {}", copy.display()), &[daemon], vec![Action::SetAside(copy)]);
             return Ok(());
         }
         let Some(lines) = self.disk.text(&main).and_then(|text| block(&text, key)) else {
-            let message =
-                format!("`{key}` in {} cannot be read by itself, and {} would hide it", main.display(), ours.display());
+            let message = format!(
+                "`{key}` in {} cannot be read by itself, and {} would hide it",
+                main.display(),
+                by_us[0].display()
+            );
             return Err(refusal(
                 message,
                 format!("write it without aliases, or move it to a file in {}", folder.display()),
@@ -110,7 +127,7 @@ impl Draft<'_> {
                 copy.display()
             ));
         }
-        self.write(daemon, &copy, &text);
+        self.write(daemon, &copy, text);
         Ok(())
     }
 }

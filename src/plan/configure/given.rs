@@ -57,7 +57,7 @@ impl<'a> Draft<'a> {
         }
         let path = self.settings(Daemon::Minion).id_file();
         if let Some(id) = &request.id {
-            self.write(Daemon::Minion, &path, &format!("{id}\n"));
+            self.write(Daemon::Minion, &path, format!("{id}\n"));
         }
         let Some(input) = given.filter(|input| !self.is_in_use(input, &path)) else { return Ok(()) };
         if let Err(reason) =

@@ -5,15 +5,17 @@ pub mod drop_ins;
 mod given;
 mod keys;
 mod places;
+pub mod single_settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::{Change, Situation, advice};
 use crate::model::access::Access;
-use crate::model::action::Action;
+use crate::model::action::{Action, File};
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::receipt::Form;
@@ -53,8 +55,8 @@ pub fn plan(situation: &Situation, form: Option<Form>, change: &mut Change) -> R
         warnings: Vec::new(),
     };
     draft.check_folder_name()?;
-    draft.write_json(Daemon::Minion, "-j", request.minion_config.as_deref());
-    draft.write_json(Daemon::Master, "-J", request.master_config.as_deref());
+    draft.write_json(Daemon::Minion, "-j", request.minion_config.as_ref());
+    draft.write_json(Daemon::Master, "-J", request.master_config.as_ref());
     draft.place_given_configuration()?;
     let master = draft.path("master");
     let needs_default = form.is_some() && draft.unpackaged && host.layout.is_system();
@@ -65,10 +67,12 @@ pub fn plan(situation: &Situation, form: Option<Form>, change: &mut Change) -> R
     {
         draft.write(Daemon::Master, &master, DEFAULT_MASTER);
     }
+    draft.write_single_settings()?;
     draft.place_id()?;
     draft.write_drop_ins()?;
     draft.check_configuration()?;
     draft.name_unread_drop_ins();
+    draft.name_overruled_settings();
     // Last, since the configuration says where keys go.
     if request.new_key {
         draft.set_aside_own_key()?;
@@ -118,7 +122,7 @@ impl Draft<'_> {
 
     /// `readers` owe a restart if any of the actions changes anything.
     fn add(&mut self, summary: String, readers: &[Daemon], mut actions: Vec<Action>) {
-        actions.retain(|action| !self.disk.reflects(action));
+        actions.retain(|action| !self.disk.reflects(action) || self.situation.host.is_drift_mended_by(action));
         if actions.iter().any(|action| !matches!(action, Action::MakeFolder { .. })) {
             self.disk.foresee(&actions);
             self.changed.extend(readers);
@@ -126,8 +130,10 @@ impl Draft<'_> {
         }
     }
 
-    fn write(&mut self, reader: Daemon, path: &Path, text: &str) {
-        self.add(format!("write {}", path.display()), &[reader], vec![Action::write(path, text, Access::Daemon)]);
+    fn write(&mut self, reader: Daemon, path: &Path, text: impl Into<Rc<str>>) {
+        // A large configuration is shared with the request, not copied.
+        let file = File { path: path.into(), contents: text.into().into(), access: Access::Daemon };
+        self.add(format!("write {}", path.display()), &[reader], vec![Action::Write(file)]);
     }
 
     /// A file as its package shipped it counts as absent.
@@ -135,17 +141,18 @@ impl Draft<'_> {
         let is_default =
             |now: &[u8]| now == DEFAULT_MASTER.as_bytes() && self.situation.host.receipt.originals.contains_key(path);
         !self.situation.host.unedited.contains(path)
-            && self.disk.read(path).is_some_and(|now| *now != *contents && !is_default(&now))
+            && self.disk.inspect(path, |now| now != contents && !is_default(now)) == Some(true)
     }
 
-    fn write_json(&mut self, daemon: Daemon, option: &str, yaml: Option<&str>) {
+    fn write_json(&mut self, daemon: Daemon, option: &str, yaml: Option<&Rc<str>>) {
         let (Some(yaml), path) = (yaml, self.path(daemon.name())) else { return };
         if !self.situation.request.force && self.holds_other_than(&path, yaml.as_bytes()) {
             let backup = path.with_extension("bak");
-            let copy = Action::write(&backup, self.disk.read(&path).unwrap_or_default(), Access::Daemon);
+            let contents = self.disk.read(&path).unwrap_or_default();
+            let copy = Action::Write(File { path: backup.clone(), contents, access: Access::Daemon });
             self.add(format!("keep the present file as {}", backup.display()), &[], vec![copy]);
         }
-        self.write(daemon, &path, yaml);
+        self.write(daemon, &path, yaml.clone());
         self.origins.insert(path, option.into());
     }
 }

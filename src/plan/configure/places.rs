@@ -68,7 +68,7 @@ impl Draft<'_> {
             places.retain(|key, _| !settings.main_file_sets(key));
             // Under a prefix, Salt's commands need both files whichever daemons run.
             if !places.is_empty() && (request.wants(daemon) || !host.layout.is_system()) {
-                self.write(daemon, &path, &yaml::from_value(&places.into()));
+                self.write(daemon, &path, yaml::from_value(&places.into()));
             }
         }
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Source, claim, recorded, repository, verify};
 use crate::base::text::listing;
+use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
@@ -39,14 +40,19 @@ impl Packages {
             candidates: request.allows_candidates() || on_candidate,
             packages: &self.packages(situation, version),
         };
-        Ok(situation.pending(situation.manager()?.pin(&situation.packaging(), &pin)))
+        let mut actions = situation.manager()?.pin(&situation.packaging(), &pin);
+        actions.retain(|action| !situation.host.disk.reflects(action) || situation.host.is_drift_mended_by(action));
+        Ok(actions)
     }
 
-    /// Whether the host has the vendor's repository, in the place where we define it.
+    /// Whether the host has the vendor's repository, in the place where we define it; or had ours until someone removed it.
     fn is_defined(&self, situation: &Situation) -> bool {
         let source =
             situation.host.system.manager.and_then(|manager| manager.define_repository(&situation.packaging()));
-        let exists = |action: &Action| matches!(action, Action::Write(file) if situation.host.disk.exists(&file.path));
+        let Host { disk, receipt, .. } = situation.host;
+        let exists = |action: &Action| {
+            action.tracked_path().is_some_and(|path| disk.exists(path) || receipt.written.contains_key(path))
+        };
         self.from_vendor && source.is_some_and(|source| source.files.iter().any(exists))
     }
 }
@@ -110,6 +116,7 @@ impl Source for Packages {
             || !files.is_empty()
             || situation.request.repo_key.is_some()
             || !situation.host.disk.exists(&source.key)
+            || situation.host.drift_of(&source.key).is_some()
         {
             key = situation.pending([repository::key(situation, source.key, source.key_encoding)]);
         }

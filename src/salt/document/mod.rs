@@ -5,6 +5,7 @@ mod nodes;
 mod scalar;
 #[cfg(test)]
 mod tests;
+pub mod to_json;
 mod value;
 
 use std::cell::RefCell;

@@ -39,7 +39,7 @@ pub struct File {
 #[derive(Default)]
 pub struct Files {
     pub main: File,
-    drop_ins: Vec<File>,
+    pub drop_ins: Vec<File>,
     pub flaws: Vec<Flaw>,
     /// Why there may be files that we have not read.
     pub gap: Option<String>,

@@ -72,6 +72,13 @@ impl Settings {
         self.files.all().into_iter().filter(|file| file.document.get(key).is_some()).map(|file| file.path.as_path())
     }
 
+    /// The other drop-ins that give `key` a list or a map, which Salt joins with the one in `drop_in`.
+    pub fn joined_with(&self, drop_in: &Path, key: &str) -> Vec<&Path> {
+        let is_collection = |value| matches!(value, Value::List(_) | Value::LongList | Value::Map { .. });
+        let others = self.files.drop_ins.iter().filter(|file| file.path != drop_in);
+        others.filter(|file| file.own(key).is_some_and(is_collection)).map(|file| file.path.as_path()).collect()
+    }
+
     /// The file and the line that win.
     pub fn place_of(&self, key: &str) -> Option<(&Path, usize)> {
         self.files.all().into_iter().rev().find_map(|file| Some((file.path.as_path(), file.document.get(key)?.1)))
