@@ -30,14 +30,14 @@ fn project_file(path: &str) -> PathBuf {
 }
 
 /// The page's code blocks in `language`, in order.
-fn code_blocks<const COUNT: usize>(page: &str, language: &str) -> [String; COUNT] {
+pub(super) fn code_blocks<const COUNT: usize>(page: &str, language: &str) -> [String; COUNT] {
     let text = fs::read_to_string(project_file(page)).unwrap();
     let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(&format!("{language}\n")));
     blocks.map(String::from).collect::<Vec<_>>().try_into().expect("every block of the page is tested")
 }
 
 #[track_caller]
-fn replaced(text: &str, placeholder: &str, value: &str) -> String {
+pub(super) fn replaced(text: &str, placeholder: &str, value: &str) -> String {
     assert!(text.contains(placeholder), "no {placeholder:?} in:\n{text}");
     text.replace(placeholder, value)
 }
@@ -224,7 +224,7 @@ fn manage_bootstrap_and_seed_apply_run_the_small_launcher() {
 }
 
 /// A host with Vagrant and a Docker engine, whose containers find the mirror by DNS.
-fn workstation() -> Host {
+pub(super) fn workstation() -> Host {
     let base = format!("{}/images/debian-12:/lab/base:ro", built("debian-12").display());
     let project = format!("{}:/lab/project:ro", project_file("vagrant").display());
     let volumes = ["--volume", &base, "--volume", &project, "--volume", "/var/lib/docker"];

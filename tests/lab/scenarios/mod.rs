@@ -19,6 +19,7 @@ mod power_cut;
 mod reading;
 mod repo_key;
 mod second_runs;
+mod settings;
 mod sources;
 mod systems;
 mod systems_packages;
