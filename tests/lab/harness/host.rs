@@ -1,8 +1,8 @@
 //! A throwaway host.
 
-use std::process::Command;
 use std::{env, thread};
 
+use super::shell::{self, run_in};
 use super::witness::{self, Witness};
 use super::{Outcome, Running, eventually, lab, unique};
 
@@ -39,6 +39,7 @@ impl Host {
     /// Cuts the power, and boots again. Every file that was written survives; `/run` and the journal do not.
     pub fn reboot(&self) {
         lab(&["reboot", &self.name]).succeeds();
+        shell::close_all(&self.name);
     }
 
     /// Runs a line of `sh` as root, whatever its status.
@@ -202,12 +203,6 @@ impl Drop for Host {
             }
         }
         lab(&["rm", &self.name]);
+        shell::close_all(&self.name);
     }
-}
-
-/// The time limit turns a hang into a failure.
-pub(super) fn run_in(container: &str, script: &str, input: &[u8]) -> Running {
-    let mut command = Command::new("timeout");
-    command.args(["900", "docker", "exec", "-i", "-e", "HOME=/root", container, "sh", "-c", script]);
-    Running::start(&mut command, input.to_vec())
 }

@@ -1,6 +1,6 @@
 //! A real Salt master: the one that scenarios share, or one of a scenario's own.
 
-use super::host::run_in;
+use super::shell::run_in;
 use super::witness::{self, Witness};
 use super::{Host, Outcome, eventually};
 

@@ -7,6 +7,7 @@ mod minion;
 pub mod mirror;
 mod outcome;
 mod proxy;
+mod shell;
 mod trap;
 pub mod witness;
 
@@ -32,7 +33,7 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
         assert!(start.elapsed() < PATIENCE, "waited in vain until {what}");
-        sleep(Duration::from_millis(400));
+        sleep(Duration::from_millis(250));
     }
 }
 

@@ -1,13 +1,12 @@
 //! How a command ended, and what a scenario may expect of it.
 
 use std::fmt;
-use std::io::Write;
 use std::panic::resume_unwind;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::thread::{self, JoinHandle};
 
 pub struct Outcome {
-    command: String,
+    pub(super) command: String,
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
@@ -17,21 +16,8 @@ pub struct Outcome {
 pub struct Running(JoinHandle<Outcome>);
 
 impl Running {
-    pub fn start(command: &mut Command, input: Vec<u8>) -> Self {
-        let described = format!("{command:?}");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap_or_else(|error| panic!("could not run {described}: {error}"));
-        let mut stdin = child.stdin.take().unwrap();
-        thread::spawn(move || stdin.write_all(&input));
-        Self(thread::spawn(move || {
-            let output = child.wait_with_output().unwrap();
-            Outcome {
-                command: described,
-                status: output.status.code().unwrap_or(-1),
-                stdout: String::from_utf8_lossy(&output.stdout).into(),
-                stderr: String::from_utf8_lossy(&output.stderr).into(),
-            }
-        }))
+    pub(super) fn start(run: impl FnOnce() -> Outcome + Send + 'static) -> Self {
+        Self(thread::spawn(run))
     }
 
     /// Has `check` look at the outcome at once, even if the scenario is busy. Its panic is raised by `wait`.
@@ -55,7 +41,13 @@ impl Running {
 impl Outcome {
     /// Runs a command on the machine itself.
     pub fn of(command: &mut Command) -> Self {
-        Running::start(command, Vec::new()).wait()
+        let output = command.output().unwrap_or_else(|error| panic!("could not run {command:?}: {error}"));
+        Self {
+            command: format!("{command:?}"),
+            status: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8_lossy(&output.stdout).into(),
+            stderr: String::from_utf8_lossy(&output.stderr).into(),
+        }
     }
 
     #[track_caller]

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::harness::host::run_in;
+use crate::harness::shell::run_in;
 
 /// Which Salt of a host a run was about.
 #[derive(Clone, Default)]
