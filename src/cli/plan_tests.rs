@@ -1,5 +1,7 @@
 //! Tests of whole plans, on every family in `distros/`.
 
+mod stories;
+
 use std::path::Path;
 
 use anyhow::Result;

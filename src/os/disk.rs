@@ -69,7 +69,12 @@ impl Disk {
                     self.planned_access.insert(file.path.clone(), file.access);
                     self.planned.insert(file.path.clone(), Some(file.contents.clone()))
                 }
-                Action::SetAside(path) | Action::Remove(path) => self.planned.insert(path.clone(), None),
+                Action::SetAside(path) | Action::Remove(path) => {
+                    let from_it_on = self.planned.range(path.clone()..).map(|(planned, _)| planned.clone());
+                    let within: Vec<PathBuf> = from_it_on.take_while(|planned| planned.starts_with(path)).collect();
+                    self.planned.extend(within.into_iter().map(|planned| (planned, None)));
+                    self.planned.insert(path.clone(), None)
+                }
                 Action::Copy { from, to } => self.planned.insert(to.clone(), Some(self.read(from).unwrap_or_default())),
                 _ => None,
             };

@@ -83,7 +83,9 @@ fn wanted_daemons(situation: &Situation, finish: &mut Finish) -> Vec<Daemon> {
             }
             _ => return true,
         };
-        finish.warnings.push(obstacle);
+        if !finish.warnings.contains(&obstacle) {
+            finish.warnings.push(obstacle);
+        }
         false
     });
     wanted
