@@ -7,6 +7,8 @@ use jiff::Timestamp;
 
 use super::signals;
 
+const LONGEST_REST: Duration = Duration::from_millis(400);
+
 pub fn now() -> Timestamp {
     Timestamp::now()
 }
@@ -35,8 +37,13 @@ pub fn poll<T>(limit: Duration, mut ready: impl FnMut() -> Result<Option<T>>) ->
     let start = Stopwatch::start();
     loop {
         signals::check()?;
+        let look = Stopwatch::start();
         match ready()? {
-            None if start.elapsed() < limit => start.pause(),
+            None if start.elapsed() < limit => {
+                // Listing sockets is costly, and must leave the processor to the daemon that we are waiting for.
+                std::thread::sleep((look.elapsed() * 4).min(LONGEST_REST));
+                start.pause();
+            }
             answer => return Ok(answer),
         }
     }
