@@ -22,7 +22,10 @@ impl Host {
 
     /// False for a first install, and for the runs that finish one.
     pub fn has_a_state_to_save(&self) -> bool {
-        let is_first_unfinished = self.receipt.unfinished && self.last_change.is_none();
+        let has_never_ended = self.receipt.installed_by_us && self.receipt.ok.is_none();
+        let is_idle = !self.states.values().any(|state| state.running);
+        let is_first_unfinished =
+            (self.receipt.unfinished || (has_never_ended && is_idle)) && self.last_change.is_none();
         self.undecided_change().is_some() || (self.salt.is_some() && !is_first_unfinished)
     }
 

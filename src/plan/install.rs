@@ -164,7 +164,7 @@ impl Planner {
         }
         post_install::plan(situation, &mut finish)?;
         let host = situation.host.after(step::actions(&finish.post_install));
-        start::plan(&situation.on(&host), &mut finish)?;
+        start::plan(&situation.on(&host), &situation.host.uncounted_packages(), &mut finish)?;
         Ok(finish)
     }
 

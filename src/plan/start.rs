@@ -1,22 +1,22 @@
 //! Defines, enables and starts the daemons: each once, and only when it is down or something that it reads changed.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{Finish, Situation, quickstart};
-use crate::model::action::Action;
-
-use crate::model::daemon::Daemon;
-
 use crate::base::problem::Problem;
 use crate::base::text::listing;
-use crate::model::receipt::Fact;
-use crate::model::receipt::Form;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::{Fact, Form};
 
-pub fn plan(situation: &Situation, finish: &mut Finish) -> Result<()> {
+/// `new_packages` are those that this install has added.
+pub fn plan(situation: &Situation, new_packages: &BTreeSet<String>, finish: &mut Finish) -> Result<()> {
     let Situation { request, host, .. } = situation;
     let wanted = wanted_daemons(situation, finish);
     let redefined = define(situation, finish);
-    enable(situation, &wanted, finish);
+    enable(situation, &wanted, new_packages, finish);
 
     let is_owed = |daemon: &Daemon| {
         redefined.contains(daemon)
@@ -115,9 +115,8 @@ fn define(situation: &Situation, finish: &mut Finish) -> Vec<Daemon> {
     redefined
 }
 
-fn enable(situation: &Situation, wanted: &[Daemon], finish: &mut Finish) {
+fn enable(situation: &Situation, wanted: &[Daemon], new_packages: &BTreeSet<String>, finish: &mut Finish) {
     let Situation { request, host, .. } = situation;
-    let new_packages = host.uncounted_packages();
     for daemon in Daemon::ALL {
         let (service, state) = (host.service(daemon), host.state(daemon));
         // Such as the master that salt-cloud's package needs: it enables itself, and no one asked for it.

@@ -105,6 +105,7 @@ impl Story {
         let mut forecast = self.plan(line).unwrap();
         forecast.look_again(None).unwrap();
         self.host = Host { has_this_program: true, ..forecast.host().clone() };
+        self.host.receipt.ok = Some(true);
         self.host.salt.iter_mut().for_each(|salt| salt.version = version.into());
         self.host.packages.values_mut().for_each(|package| package.version = version.into());
         for action in step::actions(&forecast.steps) {

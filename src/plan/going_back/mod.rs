@@ -9,7 +9,7 @@ pub mod watcher;
 use anyhow::Result;
 
 pub use self::restore::{Way, run};
-pub use self::save::{extras, save};
+pub use self::save::{FORGET, extras, forget, save};
 use super::advice::masterless_cannot_wait;
 use super::{Change, Situation};
 use crate::base::problem::refusal;

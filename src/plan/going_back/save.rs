@@ -21,7 +21,12 @@ pub struct Saving {
 
 pub fn save(situation: &Situation, change: &Change, expected: Option<&ExpectedSalt>) -> Saving {
     let (host, mut saving) = (situation.host, Saving::default());
-    let Some(salt) = host.salt.as_ref().filter(|_| host.has_a_state_to_save()) else { return saving };
+    if !host.has_a_state_to_save() {
+        // A first install has nothing to go back to, and `revert` must not take an older change for it.
+        saving.files.add(FORGET, if situation.request.config_only { Vec::new() } else { forget(host) });
+        return saving;
+    }
+    let Some(salt) = &host.salt else { return saving };
     let installs =
         step::actions(&change.install).any(|action| matches!(action, Action::Note(Fact::InstallBegun { .. })));
     let is_other = |new: &ExpectedSalt| {
@@ -58,6 +63,13 @@ pub fn save(situation: &Situation, change: &Change, expected: Option<&ExpectedSa
         untracked_files(situation, change).into_iter().map(Action::SaveFile),
     );
     saving
+}
+
+pub const FORGET: &str = "remove the state that was saved for going back";
+
+pub fn forget(host: &Host) -> Vec<Action> {
+    let saved = [host.layout.last_change(), host.layout.changes()];
+    saved.into_iter().filter(|path| host.disk.exists(path)).map(Action::Remove).collect()
 }
 
 /// The folders that salt-pip installs into.

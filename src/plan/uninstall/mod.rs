@@ -13,8 +13,8 @@ use anyhow::Result;
 use self::daemons::{Daemons, service_files};
 use self::files::Files;
 use self::packages::Packages;
-use super::Situation;
 use super::order::Performer;
+use super::{Situation, going_back};
 use crate::base::network::{Url, find_login};
 use crate::base::text::listing;
 use crate::host::Host;
@@ -124,9 +124,7 @@ impl Uninstall {
             stop.note(situation.new_facts(packages.facts.iter().cloned().chain(self.login_to_keep(situation))));
         }
         // First, so that no watcher or `revert` brings back what is about to go.
-        let saved =
-            [host.layout.last_change(), host.layout.changes()].into_iter().filter(|path| host.disk.exists(path));
-        stop.add("remove the state that was saved for going back", saved.map(Action::Remove));
+        stop.add(going_back::FORGET, going_back::forget(host));
         stop.add("remove the watcher", host.system.init.remove_watcher(&host.disk));
         for daemon in self.daemons.ours.iter().copied() {
             let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
