@@ -11,6 +11,7 @@ mod shell;
 mod trap;
 pub mod witness;
 
+use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -47,10 +48,15 @@ pub fn built(step: &str) -> PathBuf {
     lab(&["path", step]).succeeds().stdout.trim().into()
 }
 
+/// The program under test, on the machine itself: the file that `MINION_BOOTSTRAP` names, or else this checkout's.
+pub fn program() -> PathBuf {
+    env::var_os("MINION_BOOTSTRAP").map_or(env!("CARGO_BIN_EXE_minion-bootstrap").into(), PathBuf::from)
+}
+
 /// Runs `tests/lab/lab`.
 pub fn lab(arguments: &[&str]) -> Outcome {
     let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/lab"));
-    command.args(arguments).env("MINION_BOOTSTRAP", env!("CARGO_BIN_EXE_minion-bootstrap"));
+    command.args(arguments).env("MINION_BOOTSTRAP", program());
     Outcome::of(&mut command)
 }
 

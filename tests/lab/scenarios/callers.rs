@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use crate::harness::{Host, Master, Outcome, PROGRAM, built, eventually, mirror, unique};
+use crate::harness::{Host, Master, Outcome, PROGRAM, built, eventually, mirror, program, unique};
 
 const REPOSITORY: &str = "-R mirror/slim";
 /// On a busy machine, `salt` would give up on a minion after five seconds.
@@ -16,7 +16,7 @@ const BE_PATIENT: &str = "echo 'timeout: 120' >/root/.saltrc";
 const NOEXEC_TMP: [&str; 4] = ["--tmpfs", "/tmp:noexec,mode=1777", "--tmpfs", "/var/tmp:noexec,mode=1777"];
 
 static LAUNCHER: LazyLock<String> = LazyLock::new(|| {
-    let script = Outcome::of(Command::new(env!("CARGO_BIN_EXE_minion-bootstrap")).arg("launcher")).succeeds().stdout;
+    let script = Outcome::of(Command::new(program()).arg("launcher")).succeeds().stdout;
     mirror::serve("bootstrap-salt.sh", &script);
     script
 });
@@ -179,7 +179,7 @@ fn salt_cloud_brings_up_the_documented_map_in_parallel() {
 /// Makes the small launcher as its page says, and serves it with its binary.
 fn serve_small_launcher() {
     let (release, name) = (tempfile::tempdir().unwrap(), "minion-bootstrap-x86_64-linux");
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_minion-bootstrap"), release.path().join(name)).unwrap();
+    std::os::unix::fs::symlink(program(), release.path().join(name)).unwrap();
     let [_, _, make] = code_blocks("docs/curl-and-run.md", "sh");
     let make = replaced(&make, "--url", &format!("--default-args '{REPOSITORY}' --url"));
     Outcome::of(Command::new("sh").args(["-c", &make]).current_dir(&release)).succeeds();

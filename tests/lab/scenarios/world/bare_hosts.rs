@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::harness::{Host, Outcome, PIP_INDEX, built};
+use crate::harness::{Host, Outcome, PIP_INDEX, built, program};
 
 #[test]
 fn the_smoke_test_passes_with_no_ca_store_procps_or_curl() {
@@ -10,7 +10,7 @@ fn the_smoke_test_passes_with_no_ca_store_procps_or_curl() {
     assert!(!host.holds("command -v ps || command -v curl || ls /etc/ssl/certs/*"));
 
     let mut smoke = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/smoke"));
-    smoke.arg("lab:minimal").env("MINION_BOOTSTRAP", env!("CARGO_BIN_EXE_minion-bootstrap"));
+    smoke.arg("lab:minimal").env("MINION_BOOTSTRAP", program());
 
     Outcome::of(&mut smoke).succeeds().says("install ca-certificates").says("lab:minimal passed");
 }
