@@ -63,7 +63,7 @@ def consider(folder: Path, sign_in: Dict[str, Any]) -> bool:
     name, given_mac = proof.groups()
     key = salt.crypt.clean_key(key)
     token = read_token(folder / "tokens" / f"{name}.json")
-    is_proved = bool(token) and hmac.compare_digest(mac(token["secret"], name, minion, key), given_mac)
+    is_proved = token is not None and hmac.compare_digest(mac(token["secret"], name, minion, key), given_mac)
     joins = folder / "joins" / name
     identity = hashlib.sha256(framed(minion, key)).hexdigest()
     used, unneeded = joins / f"{identity}.json", joins / f"{identity}.unneeded"
