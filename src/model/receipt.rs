@@ -134,6 +134,15 @@ pub struct Pip {
     pub index: Option<String>,
     /// The Python that they were installed into.
     pub python: Option<String>,
+    /// They have to be installed again, whatever the Python is called.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lost: bool,
+}
+
+impl Pip {
+    pub fn as_lost(&self) -> Self {
+        Self { lost: !self.packages.is_empty(), ..self.clone() }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

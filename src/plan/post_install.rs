@@ -120,7 +120,7 @@ fn wanted_pip_packages(situation: &Situation) -> Pip {
     packages.retain(|old| asked.contains(old) || !asked.iter().any(|new| pip::name_of(new) == pip::name_of(old)));
     packages.extend(asked.iter().filter(|new| !recorded.packages.contains(new)).cloned());
     let python = situation.host.salt.as_ref().and_then(|salt| salt.python(&situation.host.disk));
-    Pip { packages, index: situation.request.pip_index.clone().or(recorded.index.clone()), python }
+    Pip { packages, index: situation.request.pip_index.clone().or(recorded.index.clone()), python, lost: false }
 }
 
 pub fn lacks_pip_packages(situation: &Situation) -> bool {
@@ -128,7 +128,7 @@ pub fn lacks_pip_packages(situation: &Situation) -> bool {
     if wanted.packages.is_empty() {
         return false;
     }
-    if wanted.packages != recorded.packages || wanted.python != recorded.python {
+    if recorded.lost || wanted.packages != recorded.packages || wanted.python != recorded.python {
         return true;
     }
     // One that someone has removed comes back only when it is asked for again.

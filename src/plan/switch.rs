@@ -9,7 +9,7 @@ use crate::host::Host;
 use crate::host::installed_salt::COMMANDS;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::model::receipt::{Fact, Form, Pip};
+use crate::model::receipt::{Fact, Form};
 use crate::model::request::Request;
 use crate::model::step::{Install, Steps};
 
@@ -47,7 +47,7 @@ pub fn remove_old_salt(situation: &Situation, new_form: Form) -> Steps<Install> 
     let (host, mut steps) = (situation.host, Steps::default());
     let Some(old) = host.salt_in_brief() else { return steps };
     // The Python packages are installed again, into the new Salt.
-    let begun = [situation.restarts_owed(&Daemon::ALL), Fact::Pip(Pip { python: None, ..host.receipt.pip.clone() })];
+    let begun = [situation.restarts_owed(&Daemon::ALL), Fact::Pip(host.receipt.pip.as_lost())];
     let packages: Vec<String> = old.packages.into_iter().collect();
     let mut actions = [begun.map(Action::Note).into(), remove_packages(situation, &packages)].concat();
     if old.form != Form::Packages && new_form == Form::Packages {

@@ -20,11 +20,23 @@ const ANSWERS: [(&str, Link); 9] = [
     ("not found or not responsive", Link::Unknown),
 ];
 
+/// The parts of Salt that render and run states and jobs. Their errors quote commands, output and pillar.
+const WORK_LOGGERS: [&str; 7] = [
+    "salt.state",
+    "salt.loaded.",
+    "salt.template",
+    "salt.utils.templates",
+    "salt.utils.jinja",
+    "salt.pillar",
+    "salt.cli.caller",
+];
+
 /// One entry: `TIME [MODULE][LEVEL][PROCESS] MESSAGE`, and the lines that follow it.
 struct Entry<'a> {
     time: Option<DateTime>,
     process: i32,
     is_error: bool,
+    is_about_work: bool,
     message: &'a str,
     /// The line that ends a traceback, and names the exception.
     exception: Option<&'a str>,
@@ -75,10 +87,10 @@ impl<'a> Log<'a> {
         self.entries.iter().filter_map(answer).collect()
     }
 
-    /// The newest error that is not a master's answer.
+    /// The newest error of the daemon's own: no master's answer, and none of a state or a job.
     pub fn last_error(&self) -> Option<String> {
         let is_answer = |entry: &Entry| entry.link().is_some_and(|link| link != Link::Unknown);
-        let errors = || self.entries.iter().filter(|entry| entry.is_error && !is_answer(entry));
+        let errors = || self.entries.iter().filter(|entry| entry.is_error && !entry.is_about_work && !is_answer(entry));
         // A failed sign-in is followed by an error that says less.
         errors()
             .take(2)
@@ -100,6 +112,7 @@ impl<'a> Entry<'a> {
             time: head.split_once(" [").and_then(|(time, _)| time.parse().ok()),
             process: head.rsplit_once('[')?.1.parse().ok()?,
             is_error: head.contains("[ERROR") || head.contains("[CRITICAL"),
+            is_about_work: WORK_LOGGERS.iter().any(|logger| head.contains(&format!(" [{logger}"))),
             message,
             exception: None,
         })
@@ -152,6 +165,14 @@ ValueError: not a port
         assert_eq!(answers[1].link, Link::Broken("ValueError: not a port".into()));
         assert_eq!(answers[1].master.as_deref(), Some("b.example.com"));
         assert_eq!(Log::of(LOG, &[52]).last_error().unwrap(), "A grain failed");
+    }
+
+    #[test]
+    fn the_error_of_a_state_or_a_job_is_never_shown() {
+        for logger in ["salt.state       :9", "salt.loaded.int.module.cmdmod:9", "salt.utils.templates:9"] {
+            let text = format!("{LOG}2026-12-25 10:01:03,000 [{logger}][ERROR   ][52] stdout: s3cret\n");
+            assert_eq!(Log::of(&text, &[]).last_error().unwrap(), "A grain failed");
+        }
     }
 
     #[test]

@@ -133,8 +133,9 @@ impl Story {
             ("bundle", options) => {
                 bundle::run(&Situation::new(&request(options)?, host, scratch), "/out".as_ref(), performer).map(drop)
             }
-            _ => {
-                let mut request = request(&line)?;
+            (first, rest) => {
+                let mut request = request(if first == "upgrade" { rest } else { &line })?;
+                request.keep_roles = first == "upgrade";
                 if request.switch_source {
                     switch::keep_roles(&mut request, host);
                 }

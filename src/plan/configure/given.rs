@@ -188,7 +188,10 @@ impl<'a> Draft<'a> {
     fn place(&mut self, input: &Input, readers: &[Daemon], path: &Path, contents: Rc<[u8]>) {
         if self.may_place(input, path, &contents) {
             self.origins.insert(path.into(), input.path.clone());
-            self.add(format!("write {}", path.display()), readers, vec![Action::write(path, contents, Access::Daemon)]);
+            if !self.is_in_use(input, path) {
+                let write = Action::write(path, contents, Access::Daemon);
+                self.add(format!("write {}", path.display()), readers, vec![write]);
+            }
         }
     }
 }

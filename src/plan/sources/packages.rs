@@ -100,6 +100,8 @@ impl Source for Packages {
             return Ok(steps);
         };
         let others = manager.other_sources(&context);
+        let ours = source.files.iter().filter_map(Action::tracked_path);
+        repository::refuse_to_leave_their_mirror(situation, ours.chain(others.iter().map(|other| &*other.path)))?;
         // A Salt that came from elsewhere, and can stay, needs no repository of ours.
         if !index_needed && others.is_empty() && !self.is_defined(situation) {
             return Ok(steps);

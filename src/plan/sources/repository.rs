@@ -1,9 +1,12 @@
 //! The vendor's repository or its mirror: where it is, and whose key we trust for it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 
 use crate::base::network::authority_of;
 use crate::base::openpgp::Encoding;
+use crate::base::problem::refusal;
 use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
@@ -31,6 +34,30 @@ fn place(repository: &Repository) -> &str {
 /// `None` for the vendor's own.
 pub fn mirror_name(repository: &Repository) -> Option<String> {
     Some(place(repository).to_string()).filter(|place| place != VENDOR)
+}
+
+/// `upgrade` keeps the host's source, so it must not leave a mirror that someone else set up for the vendor's server.
+/// Nor does it adopt that mirror unasked, since we would then trust whichever key the mirror serves.
+pub fn refuse_to_leave_their_mirror<'a>(situation: &Situation, files: impl Iterator<Item = &'a Path>) -> Result<()> {
+    let Situation { request, host, .. } = situation;
+    if !request.keep_roles || request.mirror.is_some() || host.receipt.mirror.is_some() {
+        return Ok(());
+    }
+    for path in files {
+        let text = host.disk.text(path).unwrap_or_default();
+        let words = text.lines().flat_map(|line| line.split('#').next().unwrap_or_default().split([' ', '\t', '=']));
+        let place_of = |word: &str| {
+            let place = word.split_once("://")?.1.split_once("/saltproject-")?.0;
+            Some(place.rsplit('@').next()?.to_string())
+        };
+        if let Some(mirror) = words.filter_map(place_of).find(|place| place != VENDOR) {
+            return Err(refusal(
+                format!("{} gets Salt from {mirror}, a mirror that we were not told of", path.display()),
+                format!("add `-R {mirror}` to stay with it, or -r to leave the host's sources and pins as they are"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 pub fn transport_is_verified(request: &Request) -> bool {

@@ -10,7 +10,7 @@ use super::{Source, check_that_it_runs, claim, git, pip, recorded, verify};
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
-use crate::model::receipt::{Fact, Form, Pip, Unpackaged};
+use crate::model::receipt::{Fact, Form, Unpackaged};
 use crate::model::step::{Collect, Install, Prepare, Steps};
 use crate::model::version::Version;
 use crate::packages::Collector;
@@ -185,7 +185,7 @@ impl Source for Virtualenv {
 
         let mut actions = claim(situation, &home);
         // Salt's requirements may replace a version that --pip-package chose, so those are installed again.
-        actions.push(Action::Note(Fact::Pip(Pip { python: None, ..receipt.pip.clone() })));
+        actions.push(Action::Note(Fact::Pip(receipt.pip.as_lost())));
         if !is_whole {
             // An environment that was there before us may hold other things.
             let ours = receipt.originals.get(&home) == Some(&None);
