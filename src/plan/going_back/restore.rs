@@ -79,7 +79,8 @@ impl Way {
         if salt_too {
             steps.add("put back Salt's own files", self.restore_trees(host));
         }
-        for path in &files {
+        let went_with_a_tree = |path: &Path| salt_too && self.to.trees.keys().any(|tree| path.starts_with(tree));
+        for path in files.iter().filter(|path| !went_with_a_tree(path)) {
             let verb = if self.to.files[path].is_some() { "put back" } else { "remove" };
             steps.add(format!("{verb} {}", path.display()), self.restore_file(host, path));
         }

@@ -139,6 +139,16 @@ fn a_version_goes_back_from_its_saved_packages_and_an_added_role_goes() {
 }
 
 #[test]
+fn a_file_within_a_tree_goes_back_with_the_tree_alone() {
+    let mut change = Change::begun();
+    change.state.before.trees.insert("/opt/added".into(), None);
+    change.replaces("/opt/added/mark", None, "ours");
+
+    let expected = ["put back Salt's own files", "have the init system read its services again"];
+    assert_eq!(change.way_back(Reason::Crash).unwrap().0, expected);
+}
+
+#[test]
 fn a_crash_also_takes_back_an_earlier_change_that_the_minion_had_not_seen() {
     let mut change = Change::begun();
     change.replaces(CONFIG, Some("a: 1"), "a: 2");
