@@ -47,7 +47,7 @@ pub struct Files {
 
 impl Files {
     pub fn load(disk: &Disk, main: &Path, daemon: Daemon) -> Self {
-        let mut loading = Loading { disk, flaws: Vec::new(), gap: None, reads: 0 };
+        let mut loading = Loading { disk, flaws: Vec::new(), gap: None, reads: 0, set_aside: Vec::new() };
         // A main file that is a dangling link counts as absent.
         let is_there = disk.exists(main) && !disk.is_dangling(main);
         let document = if is_there { loading.document(main, true) } else { Document::default() };
@@ -117,6 +117,8 @@ struct Loading<'a> {
     flaws: Vec<Flaw>,
     gap: Option<String>,
     reads: usize,
+    /// Damaged files that Salt has renamed by now, by adding to their names.
+    set_aside: Vec<PathBuf>,
 }
 
 impl Loading<'_> {
@@ -136,7 +138,9 @@ impl Loading<'_> {
         read.unwrap_or_else(|fault| {
             // Salt writes this file itself, and renames it if it finds it damaged.
             let is_schedule = path.to_string_lossy().ends_with("_schedule.conf");
-            if fault.is_fatal || !is_schedule {
+            if is_schedule && !fault.is_fatal && !self.is_set_aside(path) {
+                self.set_aside.push(path.into());
+            } else {
                 let (cause, stops_daemon) = (fault.cause.to_string(), strict || fault.is_fatal);
                 self.flaws.push(Flaw { file: path.into(), line: Some(fault.line), cause, stops_daemon });
             }
@@ -180,12 +184,20 @@ impl Loading<'_> {
         let mut files = Vec::new();
         for pattern in patterns {
             for path in glob::matching(self.disk, &folder.join(pattern)) {
+                // Only an open-ended pattern finds it under its new name, where it is a file like any other.
+                if self.is_set_aside(&path) && !pattern.ends_with('*') {
+                    continue;
+                }
                 let mut file = File { document: self.document(&path, strict), path, included: Vec::new() };
                 file.included = self.included_by(&file, false, depth + 1);
                 files.push(file);
             }
         }
         files
+    }
+
+    fn is_set_aside(&self, path: &Path) -> bool {
+        self.set_aside.iter().any(|damaged| damaged == path)
     }
 
     fn stop(&mut self, file: &Path, line: Option<usize>, cause: String) {

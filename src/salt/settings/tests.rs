@@ -109,6 +109,8 @@ fn a_flaw_stops_the_daemon_only_where_salt_would_stop() {
         (Daemon::Master, &[("master.d/1.conf", "a: [")], Some(false)),
         (Daemon::Minion, &[("minion.d/1.conf", "include: x"), ("minion.d/x", "a: [")], Some(false)),
         (Daemon::Minion, &[("minion.d/_schedule.conf", "a: [")], None),
+        (Daemon::Minion, &[("minion.d/_schedule.conf", "a: ["), ("minion", "include: minion.d/*.conf")], None),
+        (Daemon::Minion, &[("minion.d/_schedule.conf", "a: ["), ("minion", "include: minion.d/*")], Some(true)),
         (Daemon::Minion, &[("minion.d/1.conf", "include: '*'"), ("minion.d/2.conf", "include: '*'")], Some(true)),
         (Daemon::Minion, &[("minion", "include: more"), ("more/x", "")], Some(true)),
         (Daemon::Master, &[("master", "worker_threads: '5'")], Some(true)),
