@@ -48,7 +48,7 @@ pub fn revoke(token: &StoredToken, performer: &mut dyn Performer) -> Result<()> 
     Ok(())
 }
 
-fn check_master(host: &Host) -> Result<()> {
+pub fn check_master(host: &Host) -> Result<()> {
     let (state, settings) = (host.state(Daemon::Master), host.settings(Daemon::Master));
     // A Salt that came without packages has every program, so what counts is whether a master was set up.
     let is_set_up = state.defined || state.running || host.disk.exists(settings.pki().join("master.pub"));

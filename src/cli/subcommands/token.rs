@@ -52,6 +52,8 @@ fn create(flags: &NewToken, common: &Common, report: &mut Report) -> Result<()> 
     let (host, lock) = observe(common, report)?;
     anyhow::ensure!(tokens::named(&host, &name)?.is_none(), "the random name {name} is taken; run this again");
 
+    // Before the addresses, whose lack means nothing on a host that is no master.
+    plan::tokens::check_master(&host)?;
     let masters = addresses(given, &host)?;
     let mut token = Token { name, secret, master_finger: [0; 32], expires: clock::now(), ids, masters };
     if token.text().len() > token::LONGEST {
