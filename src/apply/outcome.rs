@@ -96,6 +96,7 @@ pub fn go_back(run: &mut Run, reason: Reason, cause: Option<String>) -> Result<S
     if !(run.host.salt_job.is_some() && run.host.owes_restart(Daemon::Minion)) {
         decide(run, Outcome::Reverted, cause)?;
     }
+    run.report.end_steps();
     Ok(if files::exists(&way.rejected) {
         format!("; the files that were taken back are in {}", way.rejected.display())
     } else {

@@ -53,6 +53,8 @@ pub struct Host {
     pub processes: BTreeMap<Daemon, Process>,
     /// The minion still runs, but its key was refused and it will not ask again.
     pub minion_gave_up: bool,
+    /// The configuration folder that someone has the minion's service pass with `-c`.
+    pub minion_folder: Option<PathBuf>,
     /// The process of the Salt job that is running us.
     pub salt_job: Option<i32>,
     /// Whether `Layout::own_copy` holds the very program that is running.
@@ -79,6 +81,7 @@ impl Host {
             unedited: BTreeSet::new(),
             processes: BTreeMap::new(),
             minion_gave_up: false,
+            minion_folder: None,
             salt_job: None,
             has_this_program: false,
             caller: "root".into(),
@@ -105,8 +108,12 @@ impl Host {
         for daemon in Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect::<Vec<_>>() {
             let service = host.service(daemon);
             let state = host.system.init.state(&service, &host.disk)?;
-            let running = if state.running { processes::of(&service) } else { Vec::new() };
+            let mut running = if state.running { processes::of(&service) } else { Vec::new() };
             if daemon == Daemon::Minion && state.running {
+                if running.is_empty() {
+                    host.minion_folder = processes::folder_given_to(&service).map(PathBuf::from);
+                    running = processes::of(&host.service_as_run());
+                }
                 host.minion_gave_up = link::has_given_up(&host, &running);
                 host.salt_job = processes::salt_job(&service).filter(|_| layout.is_system());
             }
@@ -180,6 +187,13 @@ impl Host {
         }
         let name = self.system.distro.service_name(daemon);
         Service { daemon, name, proxy_id: (daemon == Daemon::Proxy).then(|| self.proxy_id()).flatten(), command }
+    }
+
+    /// The minion's service with the command line that its processes have.
+    pub fn service_as_run(&self) -> Service {
+        let service = self.service(Daemon::Minion);
+        let Some(folder) = &self.minion_folder else { return service };
+        Service { command: Command::new(&service.command.argv[0]).arg("-c").arg(folder), ..service }
     }
 
     /// It becomes part of a unit's name, which allows few characters.

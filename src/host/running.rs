@@ -21,7 +21,14 @@ const LONGEST_START: Duration = Duration::from_secs(30);
 impl Host {
     /// Whether the daemon runs with other configuration or code than is on disk.
     pub fn needs_restart(&self, daemon: Daemon) -> bool {
-        self.state(daemon).running && (self.owes_restart(daemon) || self.has_outdated_files(daemon))
+        let reads_our_folder = daemon != Daemon::Minion || self.other_minion_folder().is_none();
+        self.state(daemon).running
+            && (self.owes_restart(daemon) || (reads_our_folder && self.has_outdated_files(daemon)))
+    }
+
+    /// The folder that the running minion reads, if it is not the one that we do.
+    pub fn other_minion_folder(&self) -> Option<&Path> {
+        self.minion_folder.as_deref().filter(|folder| *folder != self.layout.config)
     }
 
     /// Whether a run of ours has changed something that the daemon reads, and it has not been started since.
@@ -40,6 +47,9 @@ impl Host {
 
     /// The id that the minion goes by: that of the running one, or else the one that it would start with.
     pub fn minion_id(&self) -> Option<String> {
+        if self.other_minion_folder().is_some() {
+            return None;
+        }
         let on_disk = self.settings(Daemon::Minion).id();
         if !self.needs_restart(Daemon::Minion) {
             return on_disk;
@@ -54,7 +64,9 @@ impl Host {
 
     /// The masters that the minion was started with, or would be. `None` if its files have changed since, unseen by us.
     pub fn minion_masters(&self) -> Option<Vec<String>> {
-        if self.needs_restart(Daemon::Minion) {
+        if self.other_minion_folder().is_some() {
+            None
+        } else if self.needs_restart(Daemon::Minion) {
             self.loaded(Daemon::Minion).map(|loaded| loaded.masters.clone())
         } else {
             Some(self.settings(Daemon::Minion).masters())
@@ -118,7 +130,7 @@ impl Host {
         if settings.text("hash_type").is_some_and(|hash| hash != "sha256") || settings.text("hash_id").is_some() {
             return None;
         }
-        let mut buses = processes::sockets(&processes::of(&self.service(Daemon::Minion))).listening_paths;
+        let mut buses = processes::sockets(&processes::of(&self.service_as_run())).listening_paths;
         buses.retain(|path| path.contains("/minion_event_"));
         let name = format!("/minion_event_{}_", &sha256(id.as_bytes())[..10]);
         (!buses.is_empty()).then(|| buses.iter().any(|path| path.contains(&name)))

@@ -281,6 +281,7 @@ impl Receipt {
             Fact::SaltRemoved => {
                 *self = Self {
                     format: self.format,
+                    ok: self.ok,
                     installed_by_us: self.installed_by_us,
                     originals: std::mem::take(&mut self.originals),
                     written: std::mem::take(&mut self.written),
@@ -397,5 +398,14 @@ mod tests {
     fn a_later_or_damaged_receipt_is_named_and_not_overwritten() {
         assert!(load(r#"{"format": 2, "ok": []}"#).err().unwrap().to_string().contains("from a later"));
         assert!(load("{").err().unwrap().to_string().contains("damaged"));
+    }
+
+    #[test]
+    fn an_uninstall_that_has_ended_leaves_nothing_to_note() {
+        let mut receipt = Receipt { unfinished: true, ..Receipt::default() };
+        assert!(!receipt.knows(&Fact::SaltRemoved));
+        receipt.note(&Fact::SaltRemoved);
+        receipt.ok = Some(true);
+        assert!(receipt.knows(&Fact::SaltRemoved));
     }
 }

@@ -48,7 +48,11 @@ pub fn is_salts_address(address: &str) -> bool {
         |folder: &&str| matches!(*folder, "saltproject-deb" | "saltproject-rpm") || is_vendors(folder);
     let is_salts_pair =
         |pair: &[&str]| matches!(pair, ["salt" | "saltstack" | "saltproject", "py3"] | ["saltstack", "salt"]);
-    is_vendors(&url.host) || folders.iter().any(is_salts_folder) || folders.windows(2).any(is_salts_pair)
+    let ends_in_saltstack = url.path.trim_end_matches('/').ends_with("/saltstack");
+    is_vendors(&url.host)
+        || ends_in_saltstack
+        || folders.iter().any(is_salts_folder)
+        || folders.windows(2).any(is_salts_pair)
 }
 
 #[cfg(test)]
@@ -63,6 +67,7 @@ mod tests {
             "http://repo.saltstack.com/yum/redhat/$releasever/$basearch/latest",
             "https://me:pw@mirror.example.com/saltstack/py3/ubuntu/20.04/amd64/3004",
             "https://mirror.example.com/repo.saltproject.io/apt",
+            "https://mirror.example.com/apt/saltstack/",
             "http://ppa.launchpad.net/saltstack/salt/ubuntu",
         ] {
             assert!(is_salts_address(address), "{address}");

@@ -7,6 +7,7 @@ use super::{Situation, quickstart};
 use crate::base::problem::refusal;
 use crate::base::shell::quote;
 use crate::base::text::listing;
+use crate::host::Host;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Form;
 use crate::os::Disk;
@@ -23,8 +24,9 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<Form>) -> Result<Vec<
         let (before, after) = (settings(&host.disk, Daemon::Minion), settings(disk, Daemon::Minion));
         let minion = Minion { situation, disk, before, after, master: &master };
         if request.wait.is_some() && minion.is_masterless() {
-            return Err(masterless_cannot_wait());
+            return Err(masterless_cannot_wait(&minion.after));
         }
+        warnings.extend(other_folder(host));
         warnings.extend(minion.warnings());
     }
     if request.wants(Daemon::Master) {
@@ -48,9 +50,18 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<Form>) -> Result<Vec<
     Ok(warnings)
 }
 
-pub fn masterless_cannot_wait() -> anyhow::Error {
-    let message = "--wait needs a master, and this minion is masterless (master_type: disable, or file_client: local)";
-    refusal(message, "leave --wait out")
+pub fn masterless_cannot_wait(minion: &Settings) -> anyhow::Error {
+    let key = if minion.text("master_type").as_deref() == Some("disable") { "master_type" } else { "file_client" };
+    let message = format!(
+        "--wait, --join and --or-revert need a master, and {} makes this minion masterless",
+        minion.describe(key)
+    );
+    refusal(message, "leave that option out, or remove that setting")
+}
+
+pub fn other_folder(host: &Host) -> Option<String> {
+    let (theirs, ours) = (host.other_minion_folder()?.display(), host.layout.config.display());
+    Some(format!("the minion's service has it read {theirs}, not {ours}; to work on that folder, set BS_SALT_ETC_DIR"))
 }
 
 fn cannot_tell(what: &str, doubt: &str) -> String {
@@ -81,6 +92,7 @@ impl Minion<'_> {
             self.overruled_grains(),
             self.cached_master_key(),
             self.enrolment(),
+            self.lost_master(),
         ];
         warnings.extend(others.into_iter().flatten());
         warnings
@@ -156,7 +168,11 @@ impl Minion<'_> {
         let in_force = minion.masters();
         let loser = [given, in_main].into_iter().find(|masters| !masters.is_empty() && *masters != in_force)?;
         if self.is_disabled() {
-            return Some(format!("{} will not be used: `master_type: disable` wins", listing(loser)));
+            return Some(format!(
+                "{} will not be used: {} is `disable`",
+                listing(loser),
+                minion.describe("master_type")
+            ));
         }
         if minion.ignores_master() {
             let cause = "with `file_client: local`, Salt ignores `master` unless `use_master_when_local` is set";
@@ -194,17 +210,26 @@ impl Minion<'_> {
         self.situation.host.disk.exists(self.before.pki().join("minion_master.pub"))
     }
 
+    fn lost_master(&self) -> Option<String> {
+        let request = self.situation.request;
+        let becomes_masterless = self.is_masterless() || request.states.is_some() || request.pillar.is_some();
+        (becomes_masterless && self.was_enrolled() && !self.before.is_masterless()).then(|| {
+            format!("this makes the minion masterless, so it will no longer answer {}", listing(self.before.masters()))
+        })
+    }
+
     fn cached_master_key(&self) -> Option<String> {
         let (before, after) = (self.before.masters(), self.after.masters());
-        let moves = !before.is_empty() && after.iter().any(|master| !before.contains(master));
+        let new: Vec<&String> = after.iter().filter(|master| !before.contains(master)).collect();
+        let moves = !before.is_empty() && !new.is_empty();
         let cached = self.after.pki().join("minion_master.pub");
         let stays = self.was_enrolled() && self.disk.read(&cached) == self.situation.host.disk.read(&cached);
         (moves && stays && self.situation.request.master_finger.is_none()).then(|| {
             format!(
                 "the key of the old master, {}, is cached, and the minion will not trust {} unless it has the same key; \
                  if it has not, run again with --master-finger and {WHERE_TO_FIND_FINGER}",
-                listing(before),
-                listing(after),
+                listing(&before),
+                listing(new),
             )
         })
     }
@@ -221,10 +246,14 @@ impl Minion<'_> {
         let (old, new) = (self.before.id(), self.after.id());
         if let Some((old, new)) = old.as_ref().zip(new.as_ref()).filter(|(old, new)| old != new) {
             let (old, new) = (quote(old), quote(new));
+            let accept = request.join.is_none().then(|| format!("accept it with `{salt_key} -a {new}`, and "));
             return Some(format!(
-                "the minion has a new id: on {masters}, accept it with `{salt_key} -a {new}`, and remove the old one \
-                 with `{salt_key} -d {old}`"
+                "the minion has a new id: on {masters}, {}once it has joined, remove the old one with `{salt_key} -d {old}`",
+                accept.unwrap_or_default()
             ));
+        }
+        if request.join.is_some() {
+            return None;
         }
         let key = |disk: &Disk, settings: &Settings| disk.text(settings.pki().join("minion.pem"));
         let id = quote(new.as_deref().unwrap_or("ID"));

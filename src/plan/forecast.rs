@@ -104,6 +104,12 @@ impl Performer for Forecast {
         self.warnings.extend_from_slice(warnings);
     }
 
+    fn has_stopped(&mut self, daemons: &[Daemon]) {
+        for daemon in daemons {
+            self.host.states.entry(*daemon).and_modify(|state| state.running = false);
+        }
+    }
+
     fn judge(&mut self, _request: &Request, finish: &Finish) -> Result<()> {
         self.warnings.extend(finish.unmet.iter().map(|problem| problem.message.clone()));
         Ok(())

@@ -5,6 +5,7 @@ pub mod advice;
 pub mod bundle;
 mod configure;
 pub mod diff;
+mod extras;
 mod fips;
 pub mod forecast;
 pub mod going_back;

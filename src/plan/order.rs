@@ -36,6 +36,9 @@ pub trait Performer {
 
     fn warn(&mut self, warnings: &[String]);
 
+    /// Tells that the steps so far have stopped these daemons, which a forecast cannot see.
+    fn has_stopped(&mut self, _daemons: &[Daemon]) {}
+
     /// Has Salt say what it makes of these daemons' configuration, where it has not said so yet.
     fn ask_salt(&mut self, _daemons: &[Daemon]) -> Result<()> {
         Ok(())
@@ -201,7 +204,7 @@ impl Install<'_> {
         self.performer.look_again(None)?;
         if self.without_salt.is_some() {
             self.without_salt = switch::host_without_salt(&self.situation())?;
-            self.performer.warn(switch::warn_of_extras(self.performer.host()).as_slice());
+            self.performer.warn(&switch::warnings(self.performer.host()));
         }
         let version = match (set_up.version, offers) {
             (Some(installed), _) => installed,
@@ -213,6 +216,7 @@ impl Install<'_> {
         join::check(&self.situation(), &change.configure)?;
         self.performer.warn(&change.warnings);
         self.performer.warn(going_back::check_or_revert(&self.situation(), &change)?.as_slice());
+        self.performer.warn(going_back::warn_of_unseen_edits(&self.situation(), &change).as_slice());
         self.performer.warn(going_back::warn_of_unguarded_job(&self.situation(), &change).as_slice());
         self.save_for_going_back(&version, &change)?;
         self.performer.perform(&change.prepare)?;

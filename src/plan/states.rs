@@ -17,7 +17,7 @@ use crate::model::step::{Apply, Configure, Install, Steps};
 use crate::os::Disk;
 use crate::salt::{states, yaml};
 
-const DROP_IN: &str = "minion.d/99-masterless.conf";
+pub const DROP_IN: &str = "minion.d/99-masterless.conf";
 
 /// Holds the copies of both trees. It is closed to other users, since pillar is secret.
 fn folder(situation: &Situation) -> Option<PathBuf> {

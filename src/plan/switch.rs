@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::going_back::extras;
+use super::extras::{self, KeptCopy};
 use super::{Situation, sources};
 use crate::base::text::listing;
 use crate::host::Host;
@@ -46,6 +46,7 @@ pub fn host_without_salt(situation: &Situation) -> Result<Option<Host>> {
 pub fn remove_old_salt(situation: &Situation, new_form: Form) -> Steps<Install> {
     let (host, mut steps) = (situation.host, Steps::default());
     let Some(old) = host.salt_in_brief() else { return steps };
+    copies_of_extras(host).iter().for_each(|copy| steps.add(copy.summary(), copy.actions()));
     // The Python packages are installed again, into the new Salt.
     let begun = [situation.restarts_owed(&Daemon::ALL), Fact::Pip(host.receipt.pip.as_lost())];
     let packages: Vec<String> = old.packages.into_iter().collect();
@@ -73,10 +74,23 @@ pub fn remove_old_salt(situation: &Situation, new_form: Form) -> Steps<Install> 
     steps
 }
 
-/// Packages that someone added with salt-pip are not in the receipt, so they cannot be installed again.
-pub fn warn_of_extras(host: &Host) -> Option<String> {
-    (host.receipt.pip.packages.is_empty() && extras(host).iter().any(|folder| !host.disk.list(folder).is_empty()))
-        .then(|| "what was installed with salt-pip does not move to the new Salt; name it with --pip-package".into())
+pub fn warnings(host: &Host) -> Vec<String> {
+    let fate = "moves to the new Salt only if --pip-package names it";
+    let mut warnings: Vec<String> = copies_of_extras(host).iter().map(|copy| copy.warning(fate)).collect();
+    let packages = Vec::from_iter(host.salt_in_brief().into_iter().flat_map(|old| old.packages));
+    let can_be_purged = host.system.manager.is_some_and(|manager| !manager.purge_removed(&packages).is_empty());
+    warnings.extend((can_be_purged && !packages.is_empty()).then(|| {
+        format!(
+            "do not purge {} once they are removed: that would delete their files in {}, and disable the daemons at boot",
+            listing(&packages),
+            host.layout.config.display()
+        )
+    }));
+    warnings
+}
+
+fn copies_of_extras(host: &Host) -> Vec<KeptCopy> {
+    extras::added_by_others(host).into_iter().map(|folder| KeptCopy::of(folder, host)).collect()
 }
 
 /// A virtual environment that was there before us may hold other things, so it stays.

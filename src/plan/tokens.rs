@@ -69,14 +69,22 @@ pub fn check_master(host: &Host) -> Result<()> {
             PRESEED,
         ));
     }
-    if let Some(file) = settings.setters("auth_events").last().filter(|_| !settings.is_on("auth_events")) {
-        let message = format!("tokens need the events that `auth_events` in {} switches off", file.display());
-        return Err(refusal(message, "remove that line, and run this again"));
+    if let Some(message) = events_are_off(host) {
+        return Err(refusal(
+            message,
+            "remove that line, with --unset-master if --set-master wrote it, and run this again",
+        ));
     }
     if !state.running && (state.masked || !host.system.booted) {
         return Err(refusal("the master is not running, and cannot be started here", "start it, and run this again"));
     }
     Ok(())
+}
+
+pub fn events_are_off(host: &Host) -> Option<String> {
+    let settings = host.settings(Daemon::Master);
+    let file = settings.setters("auth_events").last().filter(|_| !settings.is_on("auth_events"))?;
+    Some(format!("tokens need the events that `auth_events` in {} switches off", file.display()))
 }
 
 /// The store, the engine and the drop-in that runs it. A step notes a restart if the master needs one for it.
@@ -95,7 +103,7 @@ fn set_up(situation: &Situation) -> Result<(Steps<Configure>, Vec<String>)> {
     actions.extend(give(host, store.lock(), "root", false));
     steps.add(format!("make {}", store.0.display()), situation.pending(actions));
 
-    let (files, warnings) = engine_settings(host, &store)?;
+    let (files, warnings) = engine_settings(host)?;
     let engine = Action::put(store.engine(), include_str!("../salt/token_engine.py"), Access::Everyone);
     let changes = situation.pending(files.into_iter().chain([engine]));
     if !changes.is_empty() {
@@ -107,8 +115,9 @@ fn set_up(situation: &Situation) -> Result<(Steps<Configure>, Vec<String>)> {
     Ok((steps, warnings))
 }
 
-fn engine_settings(host: &Host, store: &TokenStore) -> Result<(Vec<Action>, Vec<String>)> {
-    let settings = host.settings(Daemon::Master);
+/// The drop-ins, and a warning if one of them copies the user's own engines.
+pub fn engine_settings(host: &Host) -> Result<(Vec<Action>, Vec<String>)> {
+    let (settings, store) = (host.settings(Daemon::Master), TokenStore::of(&host.layout));
     let [ours, copy] = [ENGINE_DROP_IN, MAIN_ENGINES_DROP_IN].map(|name| host.layout.config.join(name));
     let extended =
         |key, items: &[&str]| list_setting::extended(&settings, &ours, key, items.iter().map(|&item| item.into()));
@@ -126,9 +135,11 @@ fn engine_settings(host: &Host, store: &TokenStore) -> Result<(Vec<Action>, Vec<
         let message = format!("`engines` in {} cannot be read by itself, and ours would hide it", main.display());
         refusal(message, "write it without aliases, or move it to a file in master.d")
     })?;
-    let text = format!("# A copy from ../master, which a drop-in would hide. `token create` renews it.\n{lines}");
+    let text = format!(
+        "# A copy from ../master, which a drop-in would hide. minion-bootstrap renews it at each run.\n{lines}"
+    );
     let warning = format!(
-        "`engines` in {} is copied to {}; after editing it, run `token create` again",
+        "`engines` in {} is copied to {}; after editing it, run again with -C -M",
         main.display(),
         copy.display()
     );

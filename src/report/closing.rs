@@ -46,12 +46,17 @@ fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<S
         Link::Rejected => (
             format!("The key was refused by {masters}: it is rejected, or denied because another key has this id"),
             format!(
-                "on {masters}, see `{salt_key} -L` and clear the id with `{salt_key} -d {id}`; then run this again"
+                "on {masters}, see `{salt_key} -L`; if no other host has this id, clear it with `{salt_key} -d {id}`, \
+                 and then run `{}` here",
+                own_command("-C")
             ),
         ),
         Link::Denied => (
             format!("The key was denied by {masters}, which has another key for this id"),
-            format!("choose another id, or clear this one with `{salt_key} -d {id}`; then run this again"),
+            format!(
+                "choose another id with -i, or clear this one with `{salt_key} -d {id}` and run `{}`",
+                own_command("-C")
+            ),
         ),
         Link::Untrusted(why) => (
             format!("The minion does not trust {masters}: the master's key {why}"),
@@ -130,7 +135,11 @@ pub fn say_what_runs(host: &Host, finish: &Finish, verdict: Option<&Verdict>, ch
         _ => format!("{names} {version} are running{as_id} {took}"),
     });
     let Some(verdict) = verdict else { return };
-    if let Some(next_id) = host.settings(Daemon::Minion).id().filter(|next| Some(next) != id.as_ref()) {
+    if let Some(next_id) = host
+        .settings(Daemon::Minion)
+        .id()
+        .filter(|next| Some(next) != id.as_ref() && host.other_minion_folder().is_none())
+    {
         report.say(&format!("The id becomes {next_id} when the minion restarts"));
     }
     if finish.restart_put_off {

@@ -102,6 +102,11 @@ impl Report {
         self.begin(title, self.steps.len() + steps);
     }
 
+    /// No step is left, whatever was forecast.
+    pub fn end_steps(&mut self) {
+        self.total = self.steps.len();
+    }
+
     /// A run that changes nothing never calls this, and so leaves even the log as it was.
     pub fn open_log(&mut self, path: &Path) -> Result<()> {
         self.log.open(path)
@@ -132,8 +137,9 @@ impl Report {
     }
 
     pub fn step_begins(&mut self, step: &Step) {
-        // A run that turns out to need more steps than were forecast stays on the last number.
-        let (number, total) = ((self.steps.len() + 1).min(self.total.max(1)), self.total.max(1));
+        // A run may turn out to need more steps than were forecast.
+        let number = self.steps.len() + 1;
+        let total = self.total.max(number);
         let line = format!("{number}/{total} {}: {}", step.phase, step.summary);
         if !self.terminal {
             return self.note(&line);

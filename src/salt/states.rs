@@ -44,7 +44,7 @@ pub fn command(salt_call: &Path, names: &[String], masterless: bool, queue: bool
 pub fn begun(line: &str) -> Option<String> {
     let (function, name) = line.split_once("Executing state ")?.1.split_once(" for [")?;
     let name = name.strip_suffix(']').unwrap_or(name);
-    Some(if function.starts_with("cmd.") { function.into() } else { format!("{function} {name}") })
+    Some(if function.starts_with("cmd.") { function.into() } else { format!("{function} {}", without_queries(name)) })
 }
 
 /// `None` if Salt printed no result. A state may print too, so the last line counts.
@@ -71,13 +71,15 @@ pub fn parse(output: &str) -> Option<Outcome> {
 /// `key` is `MODULE_|-ID_|-NAME_|-FUNCTION`.
 fn failure(key: &str, state: &Value) -> Failure {
     let parts: Vec<&str> = key.split("_|-").collect();
+    // A state with no `name` takes its id for one.
+    let id_is_command = parts[0] == "cmd" && parts.get(1) == parts.get(2);
     let cause = match state["changes"]["retcode"].as_i64() {
         _ if state["result"].is_null() => "it was only tested, since `test` is set".into(),
         Some(status) => format!("its command exited with status {status}"),
         None => opening(&state["comment"]),
     };
     Failure {
-        id: parts.get(1).copied().unwrap_or_default().into(),
+        id: parts.get(1).copied().filter(|_| !id_is_command).unwrap_or("a command").into(),
         sls: state["__sls__"].as_str().unwrap_or_default().into(),
         function: format!("{}.{}", parts[0], parts[parts.len() - 1]),
         cause,
@@ -88,7 +90,16 @@ fn failure(key: &str, state: &Value) -> Failure {
 fn opening(message: &Value) -> String {
     let text = message.as_str().map_or_else(|| message.to_string(), String::from);
     let lines = text.trim().lines().take_while(|line| !line.trim().is_empty()).take(3);
-    lines.map(str::trim).collect::<Vec<_>>().join(" ")
+    without_queries(&lines.map(str::trim).collect::<Vec<_>>().join(" "))
+}
+
+/// The query of a URL often holds a token.
+fn without_queries(text: &str) -> String {
+    let hide = |word: &str| match word.split_once('?') {
+        Some((address, _)) if address.contains("://") => format!("{address}?***"),
+        _ => word.into(),
+    };
+    text.split(' ').map(hide).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
@@ -109,6 +120,16 @@ mod tests {
             {"id": "b", "sls": "web", "function": "file.managed", "cause": "it was only tested, since `test` is set"},
         ]);
         assert_eq!(json!(outcome), json!({"succeeded": 1, "changed": 1, "failed": failed, "errors": []}));
+    }
+
+    #[test]
+    fn neither_a_command_that_is_its_states_id_nor_a_query_is_shown() {
+        let states = json!({"local": {
+            "cmd_|-login s3cret_|-login s3cret_|-run": {"result": false, "changes": {"retcode": 1}},
+            "file_|-a_|-/a_|-managed": {"result": false, "comment": "Failed to cache https://a/b?key=s3cret: 404"},
+        }});
+        let failed = parse(&states.to_string()).unwrap().failed;
+        assert_eq!([&failed[0].id, &failed[1].cause], ["a command", "Failed to cache https://a/b?*** 404"]);
     }
 
     #[test]

@@ -76,7 +76,7 @@ fn a_line_that_cannot_work_says_what_to_type_instead() {
         ("-i ''", "such as web1"),
         ("-i localhost", "choose another"),
         ("-X --wait", "leave one of them out"),
-        (r#"--wait=5 -j '{"master_type":"disable"}'"#, "leave --wait out"),
+        (r#"--wait=5 -j '{"master_type":"disable"}'"#, "makes this minion masterless"),
         ("-k empty -M", "put each minion's public key there"),
         ("-c ftp://example.com/conf.tgz", "download it first"),
         ("-c missing", "check the path"),

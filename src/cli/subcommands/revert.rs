@@ -29,8 +29,7 @@ pub fn run(common: &Common, report: &mut Report) -> Result<()> {
     let host = Host::observe(&system, &layout)?;
     report.set("last_change", closing::last_change_as_json(host.last_change.as_ref()));
     let Some(state) = host.last_change.clone() else {
-        let hint =
-            format!("a first install has no state before it; `{}` removes Salt", layout.own_command("uninstall"));
+        let hint = "a first install has no state before it, and `seal` and `uninstall` remove the saved one";
         return Err(failure("there is no saved state to go back to", hint));
     };
     if state.outcome == Outcome::Reverted {
@@ -65,7 +64,10 @@ pub fn go_back(host: Host, state: SavedState, reason: Reason, lock: Lock, report
         .collect::<Vec<_>>();
     let status = run.host.layout.own_command("status");
     let kept = run.close(outcome)?;
-    sentences.iter().for_each(|(sentence, _)| report.say(sentence));
+    for (state, next) in sentences {
+        report.say(&state);
+        next.inspect(|next| report.say(&format!("Next, {next}")));
+    }
     report.say(&match is_open {
         true => format!(
             "The minion will restart when this job has returned. The outcome is still open: `{status}` gives it"

@@ -12,7 +12,7 @@ use crate::cli::flags::Common;
 use crate::host::Host;
 use crate::host::link::{self, Link, Verdict, Watch};
 use crate::model::daemon::Daemon;
-use crate::plan::advice::masterless_cannot_wait;
+use crate::plan::advice;
 use crate::report::{Report, closing};
 
 const LINK_CHECK_LIMIT: Duration = Duration::from_secs(2);
@@ -32,8 +32,9 @@ pub fn run(wait: Option<Duration>, common: &Common, report: &mut Report) -> Resu
     let answers = host.ask_salt(&roles).inspect_err(|error| report.warn(&format!("{error:#}")));
     answers.iter().flatten().for_each(|fact| host.receipt.note(fact));
     if wait.is_some() && host.settings(Daemon::Minion).is_masterless() {
-        return Err(masterless_cannot_wait());
+        return Err(advice::masterless_cannot_wait(&host.settings(Daemon::Minion)));
     }
+    advice::other_folder(&host).inspect(|warning| report.warn(warning));
     let restart_is_awaited = wait.is_some() && host.salt_job.is_some() && host.needs_restart(Daemon::Minion);
     let verdict = match wait {
         _ if !has_minion => Verdict::for_all(&[], Link::Stopped),

@@ -39,6 +39,19 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// An acceptance leaves no line. But a minion that is turned away asks again, so once it has ever been accepted, an
+    /// answer that was not repeated in time may be over.
+    pub fn without_outdated_answers(mut self, first_accepted: Option<Duration>) -> Self {
+        let Some(first_accepted) = first_accepted else { return self };
+        let (logged, oldest) = (std::mem::take(&mut self.logged), first_accepted.min(self.retry.1 + RETRY_SLACK));
+        self.logged = logged.into_iter().filter(|logged| !self.asks_again(logged) || logged.age < oldest).collect();
+        self
+    }
+
+    fn asks_again(&self, after: &Logged) -> bool {
+        after.link == Link::Pending || (after.link == Link::Rejected && self.retries_when_rejected)
+    }
+
     pub fn verdict(&self) -> Verdict {
         let subscribed = self.masters.iter().filter(|(_, contact)| *contact == Contact::Subscribed).count();
         if subscribed > 0 && subscribed == self.masters.len() {
@@ -74,15 +87,14 @@ impl Evidence {
 
     /// Whether a look in a moment will tell more: the minion is due to ask again about now.
     pub fn is_about_to_change(&self) -> bool {
-        self.overruling().any(|logged| logged.link == Link::Pending && logged.age > self.retry.0)
+        self.overruling().any(|logged| self.asks_again(logged) && logged.age > self.retry.0)
     }
 
     /// The answers that are newer than any acceptance can be, and so beat a subscription.
     fn overruling(&self) -> impl Iterator<Item = &Logged> {
-        let stands = |logged: &&Logged| match logged.link {
-            Link::Pending => logged.age <= self.retry.1 + RETRY_SLACK,
-            Link::Rejected if self.retries_when_rejected => logged.age <= self.retry.1 + RETRY_SLACK,
-            _ => logged.link.is_refused() && logged.age <= DISTRUST_LASTS,
+        let stands = |logged: &&Logged| match self.asks_again(logged) {
+            true => logged.age <= self.retry.1 + RETRY_SLACK,
+            false => logged.link.is_refused() && logged.age <= DISTRUST_LASTS,
         };
         self.logged
             .iter()
@@ -95,7 +107,7 @@ impl Evidence {
         let Some(newest) = self.overruling().next() else { return Verdict::for_all(&names, Link::Accepted) };
         match &newest.link {
             // It may have asked again by now, and an acceptance leaves no line.
-            Link::Pending if newest.age > self.retry.0 => Verdict::for_all(&names, Link::Unknown),
+            _ if self.asks_again(newest) && newest.age > self.retry.0 => Verdict::for_all(&names, Link::Unknown),
             link if names.len() == 1 || self.link_shared_by(names.len()) == *link => {
                 Verdict::for_all(&names, link.clone())
             }
@@ -116,10 +128,15 @@ impl Evidence {
     /// The answer that `count` masters have all given, going by the lines that name no master.
     fn link_shared_by(&self, count: usize) -> Link {
         let is_unnamed = |logged: &&Logged| logged.master.is_none() && logged.link != Link::Unknown;
-        // A distrusted master's name comes in a line of its own.
-        let mut unnamed =
-            self.logged.iter().filter(is_unnamed).filter(|logged| !matches!(logged.link, Link::Untrusted(_)));
+        // A distrusted master's name may come in a line of its own, which then accounts for those without one.
+        let is_distrust = |logged: &Logged| matches!(logged.link, Link::Untrusted(_));
+        let is_explained = self.logged.iter().any(|logged| is_distrust(logged) && logged.master.is_some());
+        let mut unnamed = self.logged.iter().filter(is_unnamed).filter(|logged| !(is_explained && is_distrust(logged)));
         let Some(newest) = unnamed.next() else { return Link::Unknown };
+        if is_distrust(newest) && count > 1 {
+            // One master can cause several such lines at once.
+            return Link::Unknown;
+        }
         // Each master answers once in a round, so answers that are closer together than that are different masters'.
         let same_round = unnamed.filter(|logged| logged.link == newest.link && logged.age < newest.age + self.retry.0);
         if same_round.count() + 1 >= count { newest.link.clone() } else { Link::Unknown }
@@ -157,6 +174,27 @@ mod tests {
     }
 
     #[test]
+    fn an_answer_that_was_not_repeated_is_over_for_a_minion_that_was_ever_accepted() {
+        let link = |contact: Contact, link: Link, age, first_accepted: Option<u64>| {
+            let evidence = Evidence {
+                masters: vec![("a".into(), contact)],
+                logged: vec![Logged { link, master: None, age: Duration::from_secs(age) }],
+                accepted_ago: None,
+                retry: (Duration::from_secs(1), Duration::from_secs(2)),
+                retries_when_rejected: true,
+            };
+            evidence.without_outdated_answers(first_accepted.map(Duration::from_secs)).verdict().link.name()
+        };
+        for (answer, name) in [(Link::Pending, "pending"), (Link::Rejected, "rejected")] {
+            assert_eq!(link(Contact::None, answer.clone(), 60, None), name);
+            assert_eq!(link(Contact::None, answer.clone(), 4, Some(500)), name);
+            assert_eq!(link(Contact::None, answer.clone(), 4, Some(3)), "unknown");
+            assert_eq!(link(Contact::None, answer.clone(), 60, Some(500)), "unknown");
+            assert_eq!(link(Contact::Subscribed, answer, 2, Some(500)), "unknown");
+        }
+    }
+
+    #[test]
     fn each_master_has_a_verdict_of_its_own() {
         use Contact::{Asking, Subscribed};
         let down = Contact::Unreachable("down".into());
@@ -167,6 +205,8 @@ mod tests {
             links(&[Subscribed, Contact::None], &[(DISTRUST, 1, "b"), (DISTRUST, 1, "")], None),
             "accepted untrusted"
         );
+        assert_eq!(links(&[Subscribed, Asking], &[(DISTRUST, 1, "")], None), "accepted untrusted");
+        assert_eq!(links(&[Asking, Asking], &[(DISTRUST, 1, ""), (DISTRUST, 1, "")], None), "unknown unknown");
         assert_eq!(links(&[Asking, down], &[pending(1)], None), "pending unreachable");
         assert_eq!(links(&[Asking, Asking], &[pending(1), pending(2)], None), "pending pending");
     }

@@ -5,7 +5,8 @@ use crate::model::daemon::Daemon;
 use crate::salt::{keys, log};
 
 fn key(host: &Host, daemon: Daemon, name: &str) -> Option<String> {
-    host.disk.text(host.settings(daemon).pki().join(name))
+    let is_elsewhere = daemon == Daemon::Minion && host.other_minion_folder().is_some();
+    host.disk.text(host.settings(daemon).pki().join(name)).filter(|_| !is_elsewhere)
 }
 
 pub fn fingerprint(host: &Host) -> Option<String> {

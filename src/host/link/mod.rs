@@ -106,7 +106,7 @@ impl<'a> Watch<'a> {
     }
 
     fn look(&mut self) -> Result<Verdict> {
-        let (host, service) = (self.host, self.host.service(Daemon::Minion));
+        let (host, service) = (self.host, self.host.service_as_run());
         let running = processes::of(&service);
         let is_running =
             !running.is_empty() || (host.has(Daemon::Minion) && host.system.init.state(&service, &host.disk)?.running);
@@ -164,15 +164,15 @@ impl<'a> Watch<'a> {
         let shortest = seconds("acceptance_wait_time").unwrap_or(Duration::from_secs(10));
         // The wait doubles with each answer, up to the longest.
         let doubled = shortest.saturating_mul(2u32.saturating_pow(log.answers().len() as u32));
+        let longest = seconds("acceptance_wait_time_max").unwrap_or_default().clamp(shortest, doubled);
         let evidence = Evidence {
             masters: masters.iter().cloned().zip(contacts).collect(),
-            logged: logged
-                .filter(|logged| logged.link != Link::Pending || first_accepted.is_none_or(|age| logged.age < age))
-                .collect(),
+            logged: logged.collect(),
             accepted_ago: [first_accepted, self.last_unsubscribed.map(Stopwatch::elapsed)].into_iter().flatten().min(),
-            retry: (shortest, seconds("acceptance_wait_time_max").unwrap_or_default().clamp(shortest, doubled)),
+            retry: (shortest, longest),
             retries_when_rejected: self.settings.is_on("rejected_retry"),
-        };
+        }
+        .without_outdated_answers(first_accepted);
         self.about_to_change = evidence.is_about_to_change();
         evidence.verdict()
     }

@@ -26,6 +26,8 @@ pub fn parse(output: &str) -> Records {
             }
             let needs = needs.split(',').map(|need| need.split('|').filter_map(name_in).collect());
             records.needs.entry(name.into()).or_default().extend(needs);
+        } else if let Some(name) = line.strip_prefix("hold\t") {
+            records.on_hold.insert(name.into());
         } else if let [_, _, "install", package, ..] = line.split(' ').collect::<Vec<_>>()[..] {
             records.logged.extend(name_in(package).map(|name| (name, line.into())));
         }

@@ -50,6 +50,8 @@ impl Database {
 /// Empty for a package manager that we cannot ask.
 #[derive(Default)]
 pub struct Records {
+    /// With `apt-mark hold`, which we never use.
+    pub on_hold: Names,
     /// Each of a package's needs is met by any one of its names.
     needs: BTreeMap<String, Vec<Vec<String>>>,
     /// The packages that answer to a name, besides the one that bears it.

@@ -25,7 +25,10 @@ impl Draft<'_> {
     pub(super) fn check_configuration(&mut self) -> Result<()> {
         let request = self.situation.request;
         for daemon in [Daemon::Minion, Daemon::Master, Daemon::Proxy] {
-            let may_restart = self.changed.contains(&daemon) && self.situation.host.has(daemon);
+            let host = self.situation.host;
+            let gets_new_version = !request.config_only && self.situation.version_to_keep().is_none();
+            let may_restart = (self.changed.contains(&daemon) && host.has(daemon))
+                || (gets_new_version && host.state(daemon).running);
             if !request.wants(daemon) && !may_restart {
                 continue;
             }

@@ -9,10 +9,13 @@ use super::Draft;
 use super::given::GRAIN_MODULES;
 use crate::base::problem::refusal;
 use crate::base::text;
+use crate::host::Host;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::model::receipt::Fact;
 use crate::model::request::Request;
-use crate::plan::quickstart;
+use crate::model::token_store::ENGINE_DROP_IN;
+use crate::plan::{Situation, quickstart, states, tokens};
 use crate::salt::{block, keys, yaml};
 
 pub const MASTER_ADDRESS: &str = "99-master-address.conf";
@@ -59,6 +62,8 @@ impl Draft<'_> {
     pub(super) fn write_drop_ins(&mut self) -> Result<()> {
         let request = self.situation.request;
         self.write_places();
+        self.end_masterless();
+        self.renew_token_engine()?;
         match &quickstart::masters(request, &self.settings(Daemon::Minion), &self.settings(Daemon::Master))[..] {
             [] => (),
             [master] => self.write_drop_in(Daemon::Minion, MASTER_ADDRESS, &json!({"master": master})),
@@ -82,6 +87,29 @@ impl Draft<'_> {
             self.carry_over(daemon, "grains_dirs", GRAIN_FOLDERS)?;
             self.carry_over(daemon, "grains", GRAINS)?;
         }
+        Ok(())
+    }
+
+    /// A run that names a master takes back what an earlier `--states` did.
+    fn end_masterless(&mut self) {
+        let (Situation { request, host, .. }, path) = (self.situation, self.path(states::DROP_IN));
+        let names_a_master = !request.masters.is_empty() && request.states.is_none() && request.pillar.is_none();
+        if names_a_master && host.receipt.originals.contains_key(&path) {
+            let actions = vec![Action::SetAside(path.clone()), Action::Note(Fact::Forgotten(path.clone()))];
+            self.add(format!("set aside {}", path.display()), &[Daemon::Minion], actions);
+        }
+    }
+
+    /// The engine's drop-in hides lists of the main file's, which may have changed.
+    fn renew_token_engine(&mut self) -> Result<()> {
+        let Situation { request, host, .. } = self.situation;
+        if !request.wants(Daemon::Master) || !host.receipt.originals.contains_key(&self.path(ENGINE_DROP_IN)) {
+            return Ok(());
+        }
+        let host = Host { disk: self.disk.clone(), ..(*host).clone() };
+        let (actions, warnings) = tokens::engine_settings(&host)?;
+        self.add("renew the settings of the engine that checks tokens".into(), &[Daemon::Master], actions);
+        self.warnings.extend(warnings.into_iter().chain(tokens::events_are_off(&host)));
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Changes that can be taken back: what is saved beforehand, who watches, and the way back.
 
+mod daemons;
 mod restore;
 mod save;
 #[cfg(test)]
@@ -9,7 +10,7 @@ pub mod watcher;
 use anyhow::Result;
 
 pub use self::restore::{Way, run};
-pub use self::save::{FORGET, extras, forget, save};
+pub use self::save::{FORGET, forget, save};
 use super::advice::masterless_cannot_wait;
 use super::{Change, Situation};
 use crate::base::problem::refusal;
@@ -25,11 +26,31 @@ pub fn check_or_revert(situation: &Situation, change: &Change) -> Result<Option<
     if request.or_revert.is_none() {
         return Ok(None);
     }
-    if host.after(step::actions(&change.configure)).settings(Daemon::Minion).is_masterless() {
-        return Err(masterless_cannot_wait().context("--or-revert cannot be used"));
+    let minion = host.after(step::actions(&change.configure)).settings(Daemon::Minion);
+    if minion.is_masterless() {
+        return Err(masterless_cannot_wait(&minion));
+    }
+    if has_unseen_edits(host) {
+        let message = format!("{UNSEEN_EDITS}, so --or-revert could not return to what it runs with now");
+        let restart = host.layout.own_command("-C");
+        return Err(refusal(message, format!("undo those edits, or put them in force first with `{restart}`")));
     }
     Ok((!host.has_a_state_to_save())
         .then(|| "a first install has nothing to go back to, so --or-revert only waits".into()))
+}
+
+const UNSEEN_EDITS: &str = "someone has changed the minion's files since it started";
+
+/// We have no copy of the files as the running minion read them.
+fn has_unseen_edits(host: &Host) -> bool {
+    host.needs_restart(Daemon::Minion) && !host.owes_restart(Daemon::Minion) && host.undecided_change().is_none()
+}
+
+/// A run that only restarts needs no warning: that is how such edits are put in force.
+pub fn warn_of_unseen_edits(situation: &Situation, change: &Change) -> Option<String> {
+    let changes = change.configure.iter().chain(change.install.iter()).any(Step::is_shown);
+    (changes && !situation.request.no_start && has_unseen_edits(situation.host))
+        .then(|| format!("{UNSEEN_EDITS}: its restart puts those edits in force too, and going back cannot undo them"))
 }
 
 /// A job that takes the minion away from its master cannot be corrected by a second job.

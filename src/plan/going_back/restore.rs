@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::save::extras;
-use crate::base::problem::{Status, failure};
+use crate::base::problem::{Status, failure, refusal};
 use crate::base::text::listing;
 use crate::host::Host;
 use crate::model::access::Access;
@@ -15,24 +14,33 @@ use crate::model::receipt::{Fact, Form};
 use crate::model::request::Request;
 use crate::model::saved_state::{After, Before, Reason, SavedState};
 use crate::model::step::{Revert, Steps};
+use crate::plan::extras::{self, KeptCopy};
 use crate::plan::order::{self, Performer};
 use crate::plan::{Situation, switch};
 
 pub struct Way {
     reason: Reason,
-    to: Before,
+    pub(super) to: Before,
     /// `None` unless the change was kept, and someone may have worked on the host since.
-    after: Option<After>,
+    pub(super) after: Option<After>,
     /// The files that the change had put in place are copied here before they are replaced.
     pub rejected: PathBuf,
+}
+
+struct Restoring {
+    steps: Steps<Revert>,
+    warnings: Vec<String>,
+    stopped: Vec<Daemon>,
 }
 
 /// The order of going back, for a real run and a forecast alike.
 pub fn run(way: &Way, performer: &mut dyn Performer) -> Result<()> {
     let (request, scratch) = (Request::for_restarts(), performer.host().layout.scratch());
-    let (steps, warnings) = way.steps(&Situation::new(&request, performer.host(), &scratch))?;
+    let Restoring { steps, warnings, stopped } =
+        way.restoring(&Situation::new(&request, performer.host(), &scratch))?;
     performer.warn(&warnings);
     performer.perform(&steps)?;
+    performer.has_stopped(&stopped);
     performer.look_again(None)?;
     performer.perform(&way.enable_as_before(performer.host()))?;
     match order::install(&request, &scratch, performer) {
@@ -48,14 +56,34 @@ impl Way {
         Self { reason, to: state.target(reason), after: state.after.clone(), rejected }
     }
 
-    fn steps(&self, situation: &Situation) -> Result<(Steps<Revert>, Vec<String>)> {
+    fn restoring(&self, situation: &Situation) -> Result<Restoring> {
         let (host, mut steps, mut warnings) = (situation.host, Steps::default(), Vec::new());
         let salt_too = self.can_restore_salt(host, &mut warnings)?;
         let files = self.files_to_restore(host, &mut warnings);
         let (before, now) = (self.to.salt.as_ref(), host.salt_in_brief());
-        let salt_differs = salt_too && (host.receipt.unfinished || before != now.as_ref());
+        // After a switch the packages' folder is cleared each time that we go this way, so they are installed each time.
+        let clears_packages =
+            self.to.package_files.is_some() && before.and_then(|salt| self.to.trees.get(salt.home.as_ref()?)).is_some();
+        let salt_differs = salt_too && (host.receipt.unfinished || before != now.as_ref() || clears_packages);
         let restarts = self.daemons_to_restart(host);
         steps.note([Fact::RestartsOwed(restarts.clone())]);
+
+        if self.was_sealed(host) && host.salt_job.is_some() {
+            let message = "the host was sealed before the last change, so going back would cut off this job's minion";
+            return Err(refusal(
+                message,
+                format!("`{}` does that once the job has returned", host.layout.own_command("seal")),
+            ));
+        }
+        let stopped = self.daemons_to_stop(host, &files, &restarts);
+        for daemon in &stopped {
+            let service = host.service(*daemon);
+            steps.add(format!("stop {}", service.name), host.system.init.stop(&service));
+        }
+        for copy in self.copies_of_later_extras(host).into_iter().filter(|_| salt_too) {
+            warnings.push(copy.warning("since the change is not in the Salt that comes back"));
+            steps.add(copy.summary(), copy.actions());
+        }
 
         for daemon in self.added_roles(host).into_iter().rev() {
             let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
@@ -99,27 +127,23 @@ impl Way {
                 .into_iter()
                 .chain(unaffected.map(Fact::NothingOwed)),
         );
-        Ok((steps, warnings))
+        Ok(Restoring { steps, warnings, stopped })
     }
 
-    /// A daemon that still runs as the process that it was has seen nothing of the change.
-    fn daemons_to_restart(&self, host: &Host) -> Vec<(Daemon, bool)> {
-        let roles = self.to.roles.iter().filter(|(daemon, _)| self.to.affected.contains(daemon));
-        let has_seen_it = |daemon: &Daemon, process| host.processes.get(daemon).is_none_or(|now| Some(*now) != process);
-        // `revert` does not start a daemon that someone has disabled and stopped since.
-        let must_run =
-            |daemon: &Daemon| self.after.is_none() || host.state(*daemon).enabled || !self.to.roles[daemon].enabled;
-        roles
-            .filter(|(daemon, role)| has_seen_it(daemon, role.process))
-            .map(|(daemon, role)| (*daemon, role.running && must_run(daemon)))
+    /// Of the folders that are about to be replaced, and that have something which their saved copies lack.
+    fn copies_of_later_extras(&self, host: &Host) -> Vec<KeptCopy> {
+        let is_saved = |entry: &PathBuf| {
+            let in_copy =
+                |(tree, copy): (&PathBuf, &Option<PathBuf>)| Some(copy.as_ref()?.join(entry.strip_prefix(tree).ok()?));
+            self.to.trees.iter().filter_map(in_copy).any(|saved| host.disk.exists(saved))
+        };
+        let is_replaced =
+            |folder: &PathBuf| self.after.is_some() && self.to.trees.keys().any(|tree| folder.starts_with(tree));
+        let folders = extras::added_by_others(host).into_iter().filter(is_replaced);
+        folders
+            .filter(|folder| !host.disk.list(folder).iter().all(is_saved))
+            .map(|folder| KeptCopy::of(folder, host))
             .collect()
-    }
-
-    fn added_roles(&self, host: &Host) -> Vec<Daemon> {
-        let came_with_it = |daemon: &Daemon| self.after.as_ref().is_none_or(|after| after.roles.contains(daemon));
-        let is_added =
-            |daemon: &Daemon| host.is_set_up(*daemon) && !self.to.roles.contains_key(daemon) && came_with_it(daemon);
-        Daemon::ALL.into_iter().filter(is_added).collect()
     }
 
     /// False, with a warning, if Salt's version has to stay as it is.
@@ -221,7 +245,7 @@ impl Way {
     fn restore_trees(&self, host: &Host) -> Vec<Action> {
         let python_changed = host.receipt.pip.packages != self.to.receipt.pip.packages;
         let is_new = |folder: &PathBuf| python_changed && !self.to.trees.keys().any(|saved| folder.starts_with(saved));
-        let mut actions: Vec<Action> = extras(host).into_iter().filter(is_new).map(Action::Remove).collect();
+        let mut actions: Vec<Action> = extras::folders(host).into_iter().filter(is_new).map(Action::Remove).collect();
         for (path, copy) in &self.to.trees {
             match copy {
                 Some(copy) => actions.extend([
@@ -232,23 +256,5 @@ impl Way {
             }
         }
         actions
-    }
-
-    /// Packages enable and disable their services as they come and go.
-    fn enable_as_before(&self, host: &Host) -> Steps<Revert> {
-        let mut steps = Steps::default();
-        if self.after.is_some() && self.to.package_files.is_none() && self.to.trees.is_empty() {
-            // No package has moved, so whatever differs is someone's later choice.
-            return steps;
-        }
-        for (daemon, role) in self.to.roles.iter().filter(|(daemon, _)| host.has(**daemon)) {
-            let (service, init) = (host.service(*daemon), host.system.init);
-            match (role.enabled, host.state(*daemon).enabled) {
-                (true, false) => steps.add(format!("enable {} at boot", service.name), init.enable(&service)),
-                (false, true) => steps.add(format!("disable {} at boot", service.name), init.disable(&service)),
-                _ => (),
-            }
-        }
-        steps
     }
 }

@@ -10,7 +10,7 @@ use crate::model::receipt::{Fact, Form};
 use crate::model::step::{self, Prepare, Steps};
 use crate::packages::Package;
 use crate::plan::forecast::ExpectedSalt;
-use crate::plan::{Change, Situation, post_install};
+use crate::plan::{Change, Situation, extras, post_install};
 
 #[derive(Default)]
 pub struct Saving {
@@ -43,11 +43,11 @@ pub fn save(situation: &Situation, change: &Change, expected: Option<&ExpectedSa
         _ if !is_as_before => (),
         (Form::Packages, _) if replaces_salt => {
             saving.packages = Some(download_installed(situation));
-            trees = extras(host);
+            trees = extras::folders(host);
         }
         (Form::Tarball, Some(home)) if replaces_salt => trees.push(home.clone()),
         (Form::Pip | Form::Git, Some(home)) if replaces_salt || adds_to_python => trees.push(home.clone()),
-        _ if adds_to_python => trees = extras(host),
+        _ if adds_to_python => trees = extras::folders(host),
         _ => (),
     }
     // After a switch, going back also has to remove the new Salt's folder.
@@ -70,14 +70,6 @@ pub const FORGET: &str = "remove the state that was saved for going back";
 pub fn forget(host: &Host) -> Vec<Action> {
     let saved = [host.layout.last_change(), host.layout.changes()];
     saved.into_iter().filter(|path| host.disk.exists(path)).map(Action::Remove).collect()
-}
-
-/// The folders that salt-pip installs into.
-pub fn extras(host: &Host) -> Vec<PathBuf> {
-    let mut folders =
-        host.salt.iter().flat_map(|salt| &salt.home).flat_map(|home| host.disk.list(home)).collect::<Vec<_>>();
-    folders.retain(|folder| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("extras-")));
-    folders
 }
 
 fn download_installed(situation: &Situation) -> Steps<Prepare> {
@@ -107,14 +99,25 @@ fn untracked_files(situation: &Situation, change: &Change) -> Vec<PathBuf> {
         _ => None,
     });
     let mut files: Vec<PathBuf> = shared.collect();
+    // The start of a sealed host's minion makes these, and going back has to seal the host again.
+    let minion = host.settings(Daemon::Minion);
+    if is_sealed(host) && situation.request.wants(Daemon::Minion) && !situation.request.no_start {
+        files.extend(["minion.pem", "minion.pub", "minion_master.pub"].map(|name| minion.pki().join(name)));
+        files.push(minion.id_file());
+    }
     if !change.configure.iter().any(|step| step.is_shown()) {
         return files;
     }
     // The minion caches the key of a new master, and would then distrust the old one.
-    let (before, after) =
-        (host.settings(Daemon::Minion), host.after(step::actions(&change.configure)).settings(Daemon::Minion));
-    if host.is_set_up(Daemon::Minion) && before.masters() != after.masters() {
-        files.push(before.pki().join("minion_master.pub"));
+    let after = host.after(step::actions(&change.configure)).settings(Daemon::Minion);
+    if host.is_set_up(Daemon::Minion) && minion.masters() != after.masters() {
+        files.push(minion.pki().join("minion_master.pub"));
     }
     files
+}
+
+/// As `seal` or `--no-enable` leaves a host.
+fn is_sealed(host: &Host) -> bool {
+    let (state, key) = (host.state(Daemon::Minion), host.settings(Daemon::Minion).pki().join("minion.pem"));
+    state.defined && !state.running && !state.enabled && !host.disk.exists(key)
 }

@@ -12,7 +12,7 @@ use crate::model::daemon::Daemon;
 use crate::model::layout::{Layout, ONEDIR};
 use crate::model::process::Process;
 use crate::model::receipt::{Fact, Form};
-use crate::model::saved_state::{Outcome, Reason, SavedState, Watching};
+use crate::model::saved_state::{Outcome, Reason, Role, SavedState, Watching};
 use crate::model::service::State;
 use crate::packages::Installed;
 use crate::plan::forecast::Forecast;
@@ -187,4 +187,60 @@ fn only_a_change_that_a_watcher_has_yet_to_judge_blocks_another() {
             && !blocks(Outcome::Undecided, false, true)
             && !blocks(Outcome::Kept, true, true)
     );
+}
+
+#[test]
+fn a_minion_that_the_change_started_is_stopped_again_unless_the_change_was_kept() {
+    let mut change = Change::begun();
+    change.state.before.roles.insert(Daemon::Minion, Role { running: false, enabled: true, process: None });
+    change.replaces(CONFIG, Some("a: 1"), "a: 2");
+    assert_eq!(change.way_back(Reason::OrRevert).unwrap().0, ["stop salt-minion", "put back /etc/salt/minion"]);
+
+    change.is_kept();
+    assert_eq!(change.way_back(Reason::Asked).unwrap().0, ["put back /etc/salt/minion", "restart salt-minion"]);
+}
+
+#[test]
+fn a_host_that_was_sealed_is_sealed_again_but_not_from_a_job() {
+    let mut change = Change::begun();
+    change.state.before.roles.insert(Daemon::Minion, Role { running: false, enabled: false, process: None });
+    change.replaces(KEY, None, "new");
+    change.is_kept();
+    let expected = ["stop salt-minion", &format!("remove {KEY}"), "disable salt-minion at boot"];
+    assert_eq!(change.way_back(Reason::Asked).unwrap().0, expected);
+
+    change.host.salt_job = Some(-5);
+    assert!(change.way_back(Reason::Asked).unwrap_err().to_string().contains("was sealed"));
+}
+
+#[test]
+fn a_minion_is_stopped_before_it_gets_its_old_key() {
+    let mut change = Change::begun();
+    change.replaces(KEY, Some("old"), "new");
+    change.restarts();
+    let expected = ["stop salt-minion", &format!("put back {KEY}"), "start salt-minion"];
+    assert_eq!(change.way_back(Reason::OrRevert).unwrap().0, expected);
+}
+
+#[test]
+fn packages_whose_folder_is_cleared_are_installed_again_even_if_an_earlier_try_has_done_so() {
+    let mut change = Change::begun();
+    change.state.before.trees.insert(ONEDIR.into(), None);
+    change.state.before.package_files = Some("/saved/packages".into());
+    assert_eq!(change.way_back(Reason::Crash).unwrap().0, ["put back Salt's own files", "install Salt 3007.1 again"]);
+}
+
+#[test]
+fn what_salt_pip_has_added_since_the_change_is_copied_before_it_goes() {
+    let (mut change, extras) = (Change::begun(), format!("{ONEDIR}/extras-3.11"));
+    change.state.before.trees.insert(extras.clone().into(), Some("/saved/extras".into()));
+    change.put("/saved/extras/old.py", "");
+    change.put(format!("{extras}/old.py"), "");
+    change.is_kept();
+    assert_eq!(change.way_back(Reason::Asked).unwrap(), (vec!["put back Salt's own files".into()], String::new()));
+
+    change.put(format!("{extras}/new.py"), "");
+    let (steps, warnings) = change.way_back(Reason::Asked).unwrap();
+    assert_eq!(steps[0], format!("keep a copy of {extras}"));
+    assert!(warnings.ends_with("/kept/salt-pip-1/extras-3.11"), "{warnings}");
 }

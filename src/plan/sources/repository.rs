@@ -36,13 +36,14 @@ pub fn mirror_name(repository: &Repository) -> Option<String> {
     Some(place(repository).to_string()).filter(|place| place != VENDOR)
 }
 
-/// `upgrade` keeps the host's source, so it must not leave a mirror that someone else set up for the vendor's server.
+/// `upgrade` keeps the host's source, so it must not leave a mirror that someone else set up.
 /// Nor does it adopt that mirror unasked, since we would then trust whichever key the mirror serves.
 pub fn refuse_to_leave_their_mirror<'a>(situation: &Situation, files: impl Iterator<Item = &'a Path>) -> Result<()> {
     let Situation { request, host, .. } = situation;
-    if !request.keep_roles || request.mirror.is_some() || host.receipt.mirror.is_some() {
+    if !request.keep_roles || request.mirror.is_some() {
         return Ok(());
     }
+    let known = host.receipt.mirror.as_deref().unwrap_or(VENDOR);
     for path in files {
         let text = host.disk.text(path).unwrap_or_default();
         let words = text.lines().flat_map(|line| line.split('#').next().unwrap_or_default().split([' ', '\t', '=']));
@@ -50,7 +51,7 @@ pub fn refuse_to_leave_their_mirror<'a>(situation: &Situation, files: impl Itera
             let place = word.split_once("://")?.1.split_once("/saltproject-")?.0;
             Some(place.rsplit('@').next()?.to_string())
         };
-        if let Some(mirror) = words.filter_map(place_of).find(|place| place != VENDOR) {
+        if let Some(mirror) = words.filter_map(place_of).find(|place| place != VENDOR && place != known) {
             return Err(refusal(
                 format!("{} gets Salt from {mirror}, a mirror that we were not told of", path.display()),
                 format!("add `-R {mirror}` to stay with it, or -r to leave the host's sources and pins as they are"),

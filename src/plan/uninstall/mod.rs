@@ -13,6 +13,7 @@ use anyhow::Result;
 use self::daemons::{Daemons, service_files};
 use self::files::Files;
 use self::packages::Packages;
+use super::extras::{self, KeptCopy};
 use super::order::Performer;
 use super::{Situation, going_back};
 use crate::base::network::{Url, find_login};
@@ -41,6 +42,7 @@ pub struct Uninstall {
     packages: Packages,
     daemons: Daemons,
     files: Files,
+    extras: Vec<KeptCopy>,
     /// The Salt that stays was there before us.
     was_not_ours: bool,
 }
@@ -54,9 +56,13 @@ impl Uninstall {
         let (request, scratch) = (Request::default(), host.layout.scratch());
         let packages = Packages::of(host, records);
         let daemons = Daemons::of(host, &packages);
-        let files = Files::of(&Situation::new(&request, host, &scratch), &packages, &daemons, purge);
+        let mut files = Files::of(&Situation::new(&request, host, &scratch), &packages, &daemons, purge);
+        let goes = |folder: &PathBuf| files.restore.iter().chain(&files.remove).any(|path| folder.starts_with(path));
+        let extras = extras::added_by_others(host).into_iter().filter(goes);
+        let extras: Vec<KeptCopy> = extras.map(|folder| KeptCopy::of(folder, host)).collect();
+        files.copies_to_keep.extend(extras.iter().map(|copy| copy.at.clone()));
         let was_not_ours = daemons.salt_stays && !host.receipt.installed_by_us;
-        Self { purge, packages, daemons, files, was_not_ours }
+        Self { purge, packages, daemons, files, extras, was_not_ours }
     }
 
     pub fn leaves_salt(&self) -> bool {
@@ -109,7 +115,8 @@ impl Uninstall {
         let not_ours = "Salt was here before minion-bootstrap, or came by other means, so it stays";
         let mut notices = Vec::from_iter(self.was_not_ours.then(|| not_ours.to_string()));
         notices.extend([&self.packages.notices[..], &self.daemons.notices, &self.files.notices].concat());
-        if self.purge && !self.files.copies_to_keep.is_empty() {
+        notices.extend(self.extras.iter().map(|copy| copy.warning("goes with Salt")));
+        if self.purge && self.files.copies_to_keep.len() > self.extras.len() {
             let kept = host.layout.state().join("kept");
             notices.push(format!("our copies of what we replaced and do not put back stay in {}", kept.display()));
         }
@@ -144,7 +151,8 @@ impl Uninstall {
         }
 
         let mut remove = Steps::<Remove>::default();
-        let Some(manager) = host.system.manager else { return stop.to_vec() };
+        self.extras.iter().for_each(|copy| remove.add(copy.summary(), copy.actions()));
+        let Some(manager) = host.system.manager else { return [&stop[..], &remove].concat() };
         let mut actions = self.remove_salts_packages(situation, manager);
         let held = host.after(&actions);
         actions.extend(manager.allow_starts(&situation.on(&held).packaging()));

@@ -27,6 +27,7 @@ impl Packages {
         let claims = host.claims(records, false);
         let is_installed = |name: &String| host.packages.contains_key(name);
         let (mut leaving, gone): (Names, Names) = claims.ours.into_iter().partition(is_installed);
+        let on_hold: Vec<String> = leaving.extract_if(.., |name| records.on_hold.contains(name)).collect();
         let mut needed = records.still_needed(&leaving, &host.packages);
         leaving.retain(|name| !needed.contains_key(name));
         // This holds also where the package manager does not tell us what needs what.
@@ -46,6 +47,7 @@ impl Packages {
 
         let retaken: Vec<_> = claims.given_up.iter().filter(|name| is_installed(name)).collect();
         let mut notices = Vec::from_iter(stay(&retaken, "someone else has installed", "since we did"));
+        notices.extend(stay(&on_hold, "someone has put", "on hold"));
         let strangers: Vec<_> = claims.strangers.difference(&claims.given_up).collect();
         notices.extend(stay(&strangers, "nothing shows that our interrupted install brought", ""));
         let mut by_user: BTreeMap<&String, Vec<&String>> = BTreeMap::new();

@@ -105,3 +105,23 @@ fn upgrade_changes_the_version_and_keeps_the_hosts_roles() {
     assert!(!host.has("/usr/bin/salt-minion") && host.starts_of("salt-master") == 0);
     assert_eq!(host.bootstrap("upgrade --json").succeeds().json()["changed"], false);
 }
+
+#[test]
+fn a_minion_whose_service_names_another_folder_is_not_given_the_id_in_ours() {
+    let (master, host) = (Master::shared(), Host::debian().impatient());
+    let id = format!("{}-other", host.name);
+    host.install(&format!("-X -i {}", host.name));
+    host.write("/etc/other/minion", format!("id: {id}\nacceptance_wait_time: 1\n"));
+    let unit = "[Service]\nExecStart=\nExecStart=/usr/bin/salt-minion -c /etc/other\n";
+    host.write("/etc/systemd/system/salt-minion.service.d/other.conf", unit);
+    host.sh("systemctl daemon-reload && systemctl start salt-minion");
+    master.accept(&id);
+    master.wait_for_ping(&id);
+
+    let status = |variable| host.run(&format!("{variable} {PROGRAM} status --wait --json"));
+    let (usual, other) = (status("env"), status("BS_SALT_ETC_DIR=/etc/other"));
+
+    assert_eq!([&usual.json()["id"], &usual.json()["link"]], [&Value::Null, &json!("accepted")]);
+    usual.says("has it read /etc/other, not /etc/salt");
+    assert_eq!([&other.json()["id"], &other.json()["link"]], [&json!(id), &json!("accepted")]);
+}

@@ -59,6 +59,22 @@ pub fn of(service: &Service) -> Vec<i32> {
     found
 }
 
+/// The folder that a process in the service's own cgroup was given with `-c`.
+pub fn folder_given_to(service: &Service) -> Option<String> {
+    let mut members =
+        all_processes().into_iter().flatten().flatten().filter(|process| is_in_cgroup_of(process, service));
+    members.find_map(|process| {
+        let arguments = super::arguments_of(&command_line(process.pid), service)?;
+        let folder = arguments.split_once("-c ")?.1.split(' ').next()?;
+        (shares_our_root(process.pid) != Some(false)).then(|| folder.into())
+    })
+}
+
+fn is_in_cgroup_of(process: &Process, service: &Service) -> bool {
+    let unit = format!("/{}.service", service.name);
+    process.cgroups().is_ok_and(|groups| groups.0.iter().any(|group| group.pathname.contains(&unit)))
+}
+
 fn belongs(process: i32, service: &Service) -> bool {
     super::runs(&command_line(process), service) && shares_our_root(process) != Some(false)
 }
@@ -76,9 +92,7 @@ pub fn salt_job(minion: &Service) -> Option<i32> {
     let us = Process::myself().ok()?;
     let parent = |process: &i32| Some(Process::new(*process).ok()?.stat().ok()?.ppid);
     let mut ancestors = std::iter::successors(parent(&us.pid), parent);
-    let unit = format!("/{}.service", minion.name);
-    let in_its_cgroup = || us.cgroups().is_ok_and(|groups| groups.0.iter().any(|group| group.pathname.contains(&unit)));
-    ancestors.find(|process| belongs(*process, minion)).or_else(|| in_its_cgroup().then_some(us.pid))
+    ancestors.find(|process| belongs(*process, minion)).or_else(|| is_in_cgroup_of(&us, minion).then_some(us.pid))
 }
 
 pub fn sockets(ids: &[i32]) -> Sockets {

@@ -41,3 +41,7 @@ pub fn salt_job(_minion: &Service) -> Option<i32> {
 pub fn sockets(_processes: &[i32]) -> Sockets {
     Sockets::default()
 }
+
+pub fn folder_given_to(_service: &Service) -> Option<String> {
+    None
+}

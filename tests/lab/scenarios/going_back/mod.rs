@@ -1,5 +1,6 @@
 //! No change strands a minion, whether it comes from a shell or from the minion's own master.
 
+mod by_hand;
 mod crashes;
 mod how_to;
 mod identity;
