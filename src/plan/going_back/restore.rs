@@ -113,6 +113,12 @@ impl Way {
             steps.add(format!("{verb} {}", path.display()), self.restore_file(host, path));
         }
         if let Some((salt, folder)) = before.zip(self.to.package_files.as_ref()).filter(|_| salt_differs) {
+            if now.as_ref().is_none_or(|now| now.home != salt.home || now.form != salt.form) {
+                // The package manager's log will show a fresh install, which must not pass for someone else's.
+                let claims = host.claims(&host.package_records()?, false);
+                let coming_back = Fact::PackagesAdded(&claims.ours & &salt.packages);
+                steps.note(claims.facts.into_iter().chain([coming_back]));
+            }
             let install = situation.manager()?.install_saved(&situation.packaging(), folder);
             steps.add(format!("install Salt {} again", salt.version), switch::without_starts(situation, install));
         }

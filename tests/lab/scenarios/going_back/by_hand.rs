@@ -21,9 +21,9 @@ fn or_revert_is_refused_while_an_edit_is_not_in_force_and_an_upgrade_while_it_do
 #[test]
 fn a_sealed_host_that_no_master_accepts_is_sealed_again() {
     let host = Host::debian().impatient();
-    host.install("--no-enable -A salt");
+    host.install("--no-enable -A 127.0.0.1:1");
 
-    host.bootstrap(&format!("-C -i {}-clone --or-revert=3", host.name)).exits(3).says("the host is as it was");
+    host.bootstrap("-C -i clone --or-revert=3").exits(3).says("the host is as it was");
 
     assert!(!host.holds("systemctl is-active salt-minion || systemctl is-enabled salt-minion"));
     assert!(!host.has("/etc/salt/minion_id") && !host.has("/etc/salt/pki/minion/minion.pem"));
