@@ -6,6 +6,8 @@ use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 
+const COPY_PREFIX: &str = "salt-pip-";
+
 pub fn folders(host: &Host) -> Vec<PathBuf> {
     let mut folders =
         host.salt.iter().flat_map(|salt| &salt.home).flat_map(|home| host.disk.list(home)).collect::<Vec<_>>();
@@ -26,6 +28,13 @@ pub fn added_by_others(host: &Host) -> Vec<PathBuf> {
     folders(host).into_iter().filter(|folder| host.disk.list(folder).iter().any(is_others)).collect()
 }
 
+/// The copies that earlier runs have kept.
+pub fn kept_copies(host: &Host) -> Vec<PathBuf> {
+    let mut kept = host.disk.list(&host.layout.state().join("kept"));
+    kept.retain(|folder| name_of(folder).starts_with(COPY_PREFIX));
+    kept
+}
+
 /// A folder's copy, at a place in `kept` that holds no earlier one.
 pub struct KeptCopy {
     pub of: PathBuf,
@@ -34,7 +43,7 @@ pub struct KeptCopy {
 
 impl KeptCopy {
     pub fn of(folder: PathBuf, host: &Host) -> Self {
-        let place = |number: u32| host.layout.state().join(format!("kept/salt-pip-{number}"));
+        let place = |number: u32| host.layout.state().join(format!("kept/{COPY_PREFIX}{number}"));
         let free = (1..).map(place).find(|place| !host.disk.exists(place.join(name_of(&folder))));
         Self { at: free.unwrap_or_default().join(name_of(&folder)), of: folder }
     }

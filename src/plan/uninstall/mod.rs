@@ -60,7 +60,7 @@ impl Uninstall {
         let goes = |folder: &PathBuf| files.restore.iter().chain(&files.remove).any(|path| folder.starts_with(path));
         let extras = extras::added_by_others(host).into_iter().filter(goes);
         let extras: Vec<KeptCopy> = extras.map(|folder| KeptCopy::of(folder, host)).collect();
-        files.copies_to_keep.extend(extras.iter().map(|copy| copy.at.clone()));
+        files.copies_to_keep.extend(extras.iter().map(|copy| copy.at.clone()).chain(extras::kept_copies(host)));
         let was_not_ours = daemons.salt_stays && !host.receipt.installed_by_us;
         Self { purge, packages, daemons, files, extras, was_not_ours }
     }
