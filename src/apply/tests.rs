@@ -11,15 +11,19 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::lock::Lock;
+use super::outcome;
 use super::run::Run;
 use crate::base::checksum::sha256;
 use crate::base::openpgp::{Encoding, Keyring};
+use crate::base::problem::Status;
 use crate::host::{Host, System};
 use crate::model::access::Access;
 use crate::model::action::{Action, Checksum};
 use crate::model::command::Command;
+use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
 use crate::model::request::Request;
+use crate::model::saved_state::{Role, SavedState, Watching};
 use crate::model::step::{Prepare, Steps};
 use crate::plan::order::Performer;
 use crate::report::{Report, Style};
@@ -243,4 +247,44 @@ fn no_step_runs_after_a_look_at_a_file_has_failed() {
 
     assert!(outcome.unwrap_err().to_string().contains(prefix.path("loop").to_str().unwrap()));
     assert_eq!(prefix.read("file"), None);
+}
+
+/// Replaces a file, and then fails. The minion is down afterwards. Returns the status and the outcome on record.
+fn fail_after_a_change(prefix: &Prefix, text: &str, adjust: impl FnOnce(&mut SavedState)) -> (Status, &'static str) {
+    let failed = prefix.run(|run| {
+        let mut state = run.host.state_to_save();
+        state.before.roles.insert(Daemon::Minion, Role { running: true, enabled: true, process: None });
+        state.applied = true;
+        adjust(&mut state);
+        run.save_into(state);
+        run.perform(&step([Action::write(prefix.path("file"), text, Access::Owner)]))?;
+        let error = outcome::after_failure(run, anyhow::anyhow!("it broke"));
+        assert!(format!("{error:#}").contains("it broke"), "{error:#}");
+        Ok(Status::of(&error))
+    });
+    let recorded = prefix.run(|run| Ok(run.host.last_change.clone().unwrap())).unwrap();
+    assert_eq!(recorded.cause.as_deref(), Some("it broke"));
+    (failed.unwrap(), recorded.outcome.name())
+}
+
+#[test]
+fn a_failed_change_is_taken_back_after_a_crash_or_under_or_revert_and_else_is_kept() {
+    let prefix = Prefix::new();
+    fs::write(prefix.path("file"), "first").unwrap();
+    let states_on_disk = || fs::read_dir(prefix.path("var/lib/minion-bootstrap/changes")).map_or(0, Iterator::count);
+
+    assert_eq!(fail_after_a_change(&prefix, "crashes", |_| ()), (Status::Failed, "reverted"));
+    assert_eq!((prefix.read("file").unwrap(), states_on_disk()), ("first".into(), 0));
+
+    assert_eq!(fail_after_a_change(&prefix, "half done", |state| state.applied = false).1, "kept");
+    assert_eq!(fail_after_a_change(&prefix, "none ran", |state| state.before.roles.clear()).1, "kept");
+    assert_eq!((prefix.read("file").unwrap(), states_on_disk()), ("none ran".into(), 1));
+
+    let guarded = fail_after_a_change(&prefix, "guarded", |state| {
+        let (waits_for, command) = Default::default();
+        state.watching = Some(Watching { waits_for, command, or_revert: Some(1), deadline: None, master_finger: None });
+        state.before.roles.clear();
+    });
+    assert_eq!(guarded, (Status::NotJoined, "reverted"));
+    assert_eq!(prefix.read("file").unwrap(), "none ran");
 }

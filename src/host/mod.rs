@@ -153,8 +153,16 @@ impl Host {
 
     /// Whether this daemon's program is installed.
     pub fn has(&self, daemon: Daemon) -> bool {
+        // Someone may have installed one of Salt's packages over our archive, whose other commands then still work.
+        let command = self.layout.commands.join(daemon.program());
+        let is_our_link = || {
+            self.receipt.linked.get(&command).is_some_and(|target| {
+                self.disk.link_target(&command).as_ref() == Some(target) && self.disk.exists(target)
+            })
+        };
         self.salt.as_ref().is_some_and(|salt| {
             salt.names.is_none_or(|names| names.of(daemon.name()).iter().all(|name| self.packages.contains_key(name)))
+                || is_our_link()
         })
     }
 

@@ -147,7 +147,11 @@ fn last_change(host: &Host, report: &mut Report) -> Lines {
     let Some(state) = &host.last_change else { return Lines::new() };
     if state.is_undecided() {
         let revert = host.layout.own_command("revert");
-        report.warn(&format!("the last change is unfinished; if no run or watcher is at work on it, the same command finishes it, and `{revert}` takes it back"));
+        let next = match state.going_back {
+            Some(_) => format!("`{revert}` finishes taking it back"),
+            None => format!("the same command finishes it, and `{revert}` takes it back"),
+        };
+        report.warn(&format!("the last change is unfinished; if no run or watcher is at work on it, {next}"));
     }
     let cause = state.cause.iter().map(|cause| format!(": {}", cause.replace('\n', &format!("\n{:14}", ""))));
     vec![(

@@ -36,6 +36,8 @@ pub struct Evidence {
     pub retry: (Duration, Duration),
     /// With `rejected_retry`, it asks again after a refusal too.
     pub retries_when_rejected: bool,
+    /// Whether it talks to one of its masters at a time.
+    pub fails_over: bool,
 }
 
 impl Evidence {
@@ -46,6 +48,10 @@ impl Evidence {
         let (logged, oldest) = (std::mem::take(&mut self.logged), first_accepted.min(self.retry.1 + RETRY_SLACK));
         self.logged = logged.into_iter().filter(|logged| !self.asks_again(logged) || logged.age < oldest).collect();
         self
+    }
+
+    fn has_just_distrusted(&self) -> bool {
+        self.logged.first().is_some_and(|last| matches!(last.link, Link::Untrusted(_)) && last.age <= DISTRUST_LASTS)
     }
 
     fn asks_again(&self, after: &Logged) -> bool {
@@ -70,6 +76,8 @@ impl Evidence {
         let link = |master: &(String, Contact)| match by_itself(master) {
             Some(link) => link,
             None if self.masters.len() == 1 => self.link_of_only_master(&master.1),
+            // A minion hangs up on a master that it distrusts, until its next try.
+            None if open.len() == 1 && !self.fails_over && self.has_just_distrusted() => self.link_shared_by(1),
             // In failover the minion talks to one master, and knows nothing of the others.
             None if master.1 != Contact::Asking => Link::Unknown,
             None => self.link_shared_by(asking),
@@ -162,6 +170,7 @@ mod tests {
             accepted_ago: accepted_ago.map(Duration::from_secs),
             retry: (Duration::from_secs(10), Duration::from_secs(10)),
             retries_when_rejected: false,
+            fails_over: false,
         };
         evidence.verdict().links.iter().map(|(_, link)| link.name()).collect::<Vec<_>>().join(" ")
     }
@@ -182,6 +191,7 @@ mod tests {
                 accepted_ago: None,
                 retry: (Duration::from_secs(1), Duration::from_secs(2)),
                 retries_when_rejected: true,
+                fails_over: false,
             };
             evidence.without_outdated_answers(first_accepted.map(Duration::from_secs)).verdict().link.name()
         };
@@ -207,6 +217,8 @@ mod tests {
         );
         assert_eq!(links(&[Subscribed, Asking], &[(DISTRUST, 1, "")], None), "accepted untrusted");
         assert_eq!(links(&[Asking, Asking], &[(DISTRUST, 1, ""), (DISTRUST, 1, "")], None), "unknown unknown");
+        let hung_up = |age| links(&[Subscribed, Contact::None], &[(DISTRUST, age, "")], None);
+        assert_eq!([hung_up(1), hung_up(61)], ["accepted untrusted", "accepted unknown"]);
         assert_eq!(links(&[Asking, down], &[pending(1)], None), "pending unreachable");
         assert_eq!(links(&[Asking, Asking], &[pending(1), pending(2)], None), "pending pending");
     }

@@ -171,6 +171,7 @@ impl<'a> Watch<'a> {
             accepted_ago: [first_accepted, self.last_unsubscribed.map(Stopwatch::elapsed)].into_iter().flatten().min(),
             retry: (shortest, longest),
             retries_when_rejected: self.settings.is_on("rejected_retry"),
+            fails_over: self.settings.text("master_type").as_deref() == Some("failover"),
         }
         .without_outdated_answers(first_accepted);
         self.about_to_change = evidence.is_about_to_change();

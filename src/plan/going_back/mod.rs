@@ -91,10 +91,11 @@ pub fn refuse_while_watched(host: &Host) -> Result<()> {
         return Ok(());
     }
     let [status, revert] = ["status", "revert"].map(|command| host.layout.own_command(command));
-    Err(refusal(
-        "the last change is still undecided, and a second one could not be taken back",
-        format!(
+    let hint = match state.going_back {
+        Some(_) => format!("it is being taken back; if that was cut off, `{revert}` finishes it"),
+        None => format!(
             "wait until `{status}` gives its outcome; the same command again finishes it, and `{revert}` takes it back"
         ),
-    ))
+    };
+    Err(refusal("the last change is still undecided, and a second one could not be taken back", hint))
 }

@@ -118,10 +118,8 @@ fn a_minion_whose_service_names_another_folder_is_not_given_the_id_in_ours() {
     master.accept(&id);
     master.wait_for_ping(&id);
 
-    let status = |variable| host.run(&format!("{variable} {PROGRAM} status --wait --json"));
-    let (usual, other) = (status("env"), status("BS_SALT_ETC_DIR=/etc/other"));
-
-    assert_eq!([&usual.json()["id"], &usual.json()["link"]], [&Value::Null, &json!("accepted")]);
-    usual.says("has it read /etc/other, not /etc/salt");
-    assert_eq!([&other.json()["id"], &other.json()["link"]], [&json!(id), &json!("accepted")]);
+    let usual = host.bootstrap("status --wait");
+    usual.succeeds().says("has it read /etc/other, not /etc/salt").says("id            unknown");
+    let other = host.run(&format!("BS_SALT_ETC_DIR=/etc/other {PROGRAM} status --wait --json")).json();
+    assert_eq!([&other["id"], &other["link"]], [&json!(id), &json!("accepted")]);
 }

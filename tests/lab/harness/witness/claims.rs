@@ -68,7 +68,7 @@ fn in_line(line: &str) -> Vec<Claim> {
     if let Some((name, value)) = line.split_once("  ").map(|(name, value)| (name, value.trim())) {
         match name {
             "Salt" if value != "not installed" => return vec![Claim::Version(first_word(value))],
-            "id" => return vec![Claim::Id(value.into())],
+            "id" if value != "unknown" => return vec![Claim::Id(value.into())],
             "link" => {
                 let link = Claim::Link { link: first_word(value), master: None };
                 return [vec![link], links_in(value)].concat();
