@@ -68,7 +68,11 @@ impl Evidence<'_> {
 
     fn id(&self, said: &str) -> Result<(), String> {
         let look = self.look;
-        let holds = look.id().is_none_or(|id| id == said) || look.runs_as(said) == Some(true);
+        // A refused minion closes its event socket and then lingers, under an id that its files once gave.
+        let may_linger = look.bus.is_none() && look.was_ever_refused && self.some_minion_runs().is_ok();
+        let holds = look.id().is_none_or(|id| id == said)
+            || look.runs_as(said) == Some(true)
+            || (may_linger && self.memory.ids.contains(said));
         unless(holds || self.files_changed_since(), || format!("Salt's loader gives the id {}", look.setting("id")))
     }
 
