@@ -47,7 +47,7 @@ impl Files {
             let folders = || data.iter().chain(&keys);
             folders().any(|folder| path.starts_with(folder)) || folders().any(|folder| host.lies_below(path, folder))
         };
-        let in_use = paths_in_use(host, daemons);
+        let in_use = [paths_in_use(host, daemons), links_of_packages(host, packages)].concat();
         let mut going = Vec::new();
         for (path, copy) in receipt.originals.iter().rev() {
             let stays = if is_among_sources(path) {
@@ -166,6 +166,13 @@ fn paths_in_use(host: &Host, daemons: &Daemons) -> Vec<PathBuf> {
         .chain(daemons.trees_that_stay.clone())
         .chain(commands)
         .collect()
+}
+
+/// The vendor's packages have the very links that we make for an archive, so ours may since have become theirs.
+fn links_of_packages(host: &Host, packages: &Packages) -> Vec<PathBuf> {
+    let leads_into_onedir =
+        |path: &&PathBuf| host.disk.link_target(path).is_some_and(|target| target.starts_with(host.layout.onedir()));
+    host.receipt.originals.keys().filter(|path| packages.salt_stays && leads_into_onedir(path)).cloned().collect()
 }
 
 /// Someone has installed the master's package, and has removed it again without its key.

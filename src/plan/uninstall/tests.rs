@@ -276,3 +276,13 @@ fn a_master_that_someone_has_set_up_on_our_archive_keeps_it() {
         &["stop salt-master", "remove /opt", "remove /etc/salt"],
     );
 }
+
+#[test]
+fn a_package_on_hold_stays_with_what_it_needs() {
+    let mut story = Story::with_packages();
+    story.records += "hold\tsalt-minion\n";
+    story.assert_purge(
+        &["salt-minion stays: someone has put it on hold", "remove hello"],
+        &["remove salt-", "remove /etc/salt"],
+    );
+}

@@ -70,3 +70,16 @@ fn files_that_are_reached_through_another_mount_of_the_configuration_are_restore
 
     assert_eq!(host.files("/srv/disk"), before);
 }
+
+#[test]
+fn a_minion_from_the_archive_is_seen_and_keeps_its_commands_when_a_package_is_installed_over_it() {
+    let host = Host::debian();
+    host.install("tarball 3008.1");
+    host.apt_install_salt("slim", "salt-ssh");
+
+    let status = host.bootstrap("status --json").json();
+    assert!(status["daemons"]["minion"]["running"] == true && status["restart_needed"] == true, "{status}");
+
+    host.bootstrap("uninstall --purge").succeeds();
+    assert!(host.has("/usr/bin/salt-call") && host.has("/usr/bin/salt-ssh"));
+}
