@@ -6,8 +6,8 @@ use super::Report;
 use crate::base::problem::{Problem, Status};
 use crate::base::shell::quote;
 use crate::base::text::listing;
-use crate::host::Host;
 use crate::host::link::{self, Link, Verdict};
+use crate::host::{Host, readiness};
 use crate::model::daemon::Daemon;
 use crate::model::saved_state::SavedState;
 use crate::plan::Finish;
@@ -124,9 +124,11 @@ pub fn say_what_runs(host: &Host, finish: &Finish, verdict: Option<&Verdict>, ch
     let id = verdict.and_then(|_| host.minion_id());
     let as_id = id.as_ref().map(|id| format!(" as {id}")).unwrap_or_default();
     let took = format!("({}{})", report.elapsed(), if changed { "" } else { "; nothing had to change" });
-    // A daemon that still needs a restart does not run this version, or this configuration.
+    // A minion that still needs a restart does not run this version, or this configuration. A refused one ends by itself.
     let mut running = finish.running.clone();
-    running.retain(|daemon| !(finish.restart_put_off && *daemon == Daemon::Minion));
+    let has_ended = verdict.is_some_and(|verdict| verdict.link.is_refused())
+        && readiness::is_running(host, &host.service(Daemon::Minion)).is_ok_and(|is_running| !is_running);
+    running.retain(|daemon| !((finish.restart_put_off || has_ended) && *daemon == Daemon::Minion));
     running.sort_by_key(|daemon| *daemon == Daemon::Minion);
     let names = listing(running.iter().map(|daemon| daemon.program()));
     report.say(&match running.len() {

@@ -43,7 +43,8 @@ const UNSEEN_EDITS: &str = "someone has changed the minion's files since it star
 
 /// We have no copy of the files as the running minion read them.
 fn has_unseen_edits(host: &Host) -> bool {
-    host.needs_restart(Daemon::Minion) && !host.owes_restart(Daemon::Minion) && host.undecided_change().is_none()
+    let is_outdated = host.needs_restart(Daemon::Minion) && !host.owes_restart(Daemon::Minion);
+    is_outdated && !host.minion_gave_up && host.undecided_change().is_none()
 }
 
 /// A run that only restarts needs no warning: that is how such edits are put in force.
