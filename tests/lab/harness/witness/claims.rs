@@ -35,10 +35,12 @@ pub fn claims_in(stdout: &str, stderr: &str) -> Vec<Claim> {
     let document = serde_json::from_str(stdout).unwrap_or(Value::Null);
     let lines = if document.is_object() { stderr.into() } else { format!("{stdout}\n{stderr}") };
     let lines: Vec<&str> = lines.lines().map(without_time).collect();
-    // A run may say how things stood before it took its change back. Only what follows its last step is about now.
+    // A run may say how things stood before it took its change back. Only what follows its last step is about now,
+    // and not the cause that it then repeats.
     let closing = lines.iter().rposition(|line| is_step(line)).map_or(0, |last| last + 1);
     let mut claims = in_document(&document);
-    claims.extend(lines[closing..].iter().flat_map(|line| in_line(line)));
+    let before_the_cause = lines[closing..].iter().take_while(|line| !line.contains("the change was taken back"));
+    claims.extend(before_the_cause.flat_map(|line| in_line(line)));
     claims
 }
 
