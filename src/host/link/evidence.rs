@@ -41,11 +41,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// An acceptance leaves no line. But a minion that is turned away asks again, so once it has ever been accepted, an
-    /// answer that was not repeated in time may be over.
+    /// An acceptance leaves no line. But a minion that is turned away asks again, so an answer that was not repeated in
+    /// time may be over. One that has never been accepted is given longer.
     pub fn without_outdated_answers(mut self, first_accepted: Option<Duration>) -> Self {
-        let Some(first_accepted) = first_accepted else { return self };
-        let (logged, oldest) = (std::mem::take(&mut self.logged), first_accepted.min(self.retry.1 + RETRY_SLACK));
+        let oldest = first_accepted.map_or(self.retry.1 + RETRY_SLACK * 3, |age| age.min(self.retry.1 + RETRY_SLACK));
+        let logged = std::mem::take(&mut self.logged);
         self.logged = logged.into_iter().filter(|logged| !self.asks_again(logged) || logged.age < oldest).collect();
         self
     }
@@ -183,7 +183,7 @@ mod tests {
     }
 
     #[test]
-    fn an_answer_that_was_not_repeated_is_over_for_a_minion_that_was_ever_accepted() {
+    fn an_answer_that_was_not_repeated_is_over() {
         let link = |contact: Contact, link: Link, age, first_accepted: Option<u64>| {
             let evidence = Evidence {
                 masters: vec![("a".into(), contact)],
@@ -196,10 +196,11 @@ mod tests {
             evidence.without_outdated_answers(first_accepted.map(Duration::from_secs)).verdict().link.name()
         };
         for (answer, name) in [(Link::Pending, "pending"), (Link::Rejected, "rejected")] {
-            assert_eq!(link(Contact::None, answer.clone(), 60, None), name);
+            assert_eq!(link(Contact::None, answer.clone(), 10, None), name);
+            assert_eq!(link(Contact::None, answer.clone(), 12, None), "unknown");
             assert_eq!(link(Contact::None, answer.clone(), 4, Some(500)), name);
             assert_eq!(link(Contact::None, answer.clone(), 4, Some(3)), "unknown");
-            assert_eq!(link(Contact::None, answer.clone(), 60, Some(500)), "unknown");
+            assert_eq!(link(Contact::None, answer.clone(), 6, Some(500)), "unknown");
             assert_eq!(link(Contact::Subscribed, answer, 2, Some(500)), "unknown");
         }
     }
