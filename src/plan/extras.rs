@@ -30,7 +30,7 @@ pub fn added_by_others(host: &Host) -> Vec<PathBuf> {
 
 /// The copies that earlier runs have kept.
 pub fn kept_copies(host: &Host) -> Vec<PathBuf> {
-    let mut kept = host.disk.list(&host.layout.state().join("kept"));
+    let mut kept = host.disk.list(host.layout.state().join("kept"));
     kept.retain(|folder| name_of(folder).starts_with(COPY_PREFIX));
     kept
 }
