@@ -158,7 +158,7 @@ impl Performer for Run<'_> {
 
     /// While the files are still those that the daemons read, the receipt learns what is in them.
     fn before_change(&mut self, change: &Change) -> Result<()> {
-        if change.configure.iter().chain(change.install.iter()).any(Step::is_shown) {
+        if change.configures_or_installs() {
             self.note(
                 self.host.loaded_now(Daemon::ALL.into_iter().filter(|daemon| !self.host.needs_restart(*daemon))),
             )?;

@@ -177,6 +177,12 @@ impl Planner {
     }
 }
 
+impl Change {
+    pub fn configures_or_installs(&self) -> bool {
+        self.configure.iter().chain(self.install.iter()).any(Step::is_shown)
+    }
+}
+
 impl Finish {
     pub fn steps(&self) -> Vec<Step> {
         [&self.post_install[..], &self.start].concat()

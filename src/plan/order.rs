@@ -137,7 +137,7 @@ impl Install<'_> {
     /// Whether `--or-revert` has anything to take back. A change that is carried on has its watcher already.
     fn needs_guard(&self, change: &Change) -> bool {
         let host = self.performer.host();
-        let changes = change.configure.iter().chain(change.install.iter()).any(Step::is_shown)
+        let changes = change.configures_or_installs()
             || self.request.join.as_ref().is_some_and(|token| !join::has_proof(token, host))
             || (!self.request.config_only && post_install::lacks_pip_packages(&self.situation()));
         let is_carried_on =

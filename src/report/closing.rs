@@ -30,6 +30,14 @@ pub fn describe(verdict: &Verdict, host: &Host) -> Vec<(String, Option<String>)>
     sentences
 }
 
+/// Prints what `describe` has returned.
+pub fn say_links(sentences: Vec<(String, Option<String>)>, report: &mut Report) {
+    for (state, next) in sentences {
+        report.say(&state);
+        next.inspect(|next| report.say(&format!("Next, {next}")));
+    }
+}
+
 fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<String>) {
     let masters = if masters.is_empty() { "a master".into() } else { listing(masters) };
     let id = quote(&host.minion_id().unwrap_or_else(|| "ID".into()));

@@ -153,10 +153,7 @@ fn say_how_it_stands(run: &mut Run, request: &Request, finish: &Finish) -> Resul
     let Some(verdict) = verdict.as_ref().filter(|_| host.salt.is_some() && !finish.restart_put_off) else {
         return Ok(());
     };
-    for (state, next) in closing::describe(verdict, host) {
-        report.say(&state);
-        next.inspect(|next| report.say(&format!("Next, {next}")));
-    }
+    closing::say_links(closing::describe(verdict, host), report);
     if request.quickstart && verdict.link == Link::Accepted {
         quickstart::show_how_to_use(host, *changed, report)?;
     }

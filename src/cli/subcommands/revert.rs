@@ -64,10 +64,7 @@ pub fn go_back(host: Host, state: SavedState, reason: Reason, lock: Lock, report
         .collect::<Vec<_>>();
     let status = run.host.layout.own_command("status");
     let kept = run.close(outcome)?;
-    for (state, next) in sentences {
-        report.say(&state);
-        next.inspect(|next| report.say(&format!("Next, {next}")));
-    }
+    closing::say_links(sentences, report);
     report.say(&match is_open {
         true => format!(
             "The minion will restart when this job has returned. The outcome is still open: `{status}` gives it"

@@ -49,7 +49,7 @@ fn has_unseen_edits(host: &Host) -> bool {
 
 /// A run that only restarts needs no warning: that is how such edits are put in force.
 pub fn warn_of_unseen_edits(situation: &Situation, change: &Change) -> Option<String> {
-    let changes = change.configure.iter().chain(change.install.iter()).any(Step::is_shown);
+    let changes = change.configures_or_installs();
     (changes && !situation.request.no_start && has_unseen_edits(situation.host))
         .then(|| format!("{UNSEEN_EDITS}: its restart puts those edits in force too, and going back cannot undo them"))
 }

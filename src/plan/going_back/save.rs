@@ -100,8 +100,8 @@ fn untracked_files(situation: &Situation, change: &Change) -> Vec<PathBuf> {
     });
     let mut files: Vec<PathBuf> = shared.collect();
     // The start of a sealed host's minion makes these, and going back has to seal the host again.
-    let minion = host.settings(Daemon::Minion);
-    if is_sealed(host) && situation.request.wants(Daemon::Minion) && !situation.request.no_start {
+    if situation.request.wants(Daemon::Minion) && !situation.request.no_start && is_sealed(host) {
+        let minion = host.settings(Daemon::Minion);
         files.extend(["minion.pem", "minion.pub", "minion_master.pub"].map(|name| minion.pki().join(name)));
         files.push(minion.id_file());
     }
@@ -109,15 +109,17 @@ fn untracked_files(situation: &Situation, change: &Change) -> Vec<PathBuf> {
         return files;
     }
     // The minion caches the key of a new master, and would then distrust the old one.
-    let after = host.after(step::actions(&change.configure)).settings(Daemon::Minion);
-    if host.is_set_up(Daemon::Minion) && minion.masters() != after.masters() {
-        files.push(minion.pki().join("minion_master.pub"));
+    let (before, after) =
+        (host.settings(Daemon::Minion), host.after(step::actions(&change.configure)).settings(Daemon::Minion));
+    if host.is_set_up(Daemon::Minion) && before.masters() != after.masters() {
+        files.push(before.pki().join("minion_master.pub"));
     }
     files
 }
 
 /// As `seal` or `--no-enable` leaves a host.
 fn is_sealed(host: &Host) -> bool {
-    let (state, key) = (host.state(Daemon::Minion), host.settings(Daemon::Minion).pki().join("minion.pem"));
-    state.defined && !state.running && !state.enabled && !host.disk.exists(key)
+    let state = host.state(Daemon::Minion);
+    let has_key = || host.disk.exists(host.settings(Daemon::Minion).pki().join("minion.pem"));
+    state.defined && !state.running && !state.enabled && !has_key()
 }
