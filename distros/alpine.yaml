@@ -4,7 +4,7 @@ ids: [alpine]
 package_managers: [apk]
 fallback: true
 init: openrc
-glibc: false
+vendor_builds: false
 stable: distro
 # apk adds the salt-*-openrc packages by itself where OpenRC is installed.
 distro_packages:

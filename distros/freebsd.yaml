@@ -3,7 +3,7 @@ family: freebsd
 ids: [freebsd]
 package_managers: [pkg]
 init: rc
-glibc: false
+vendor_builds: false
 stable: distro
 # By its origin, since its name changes with the default Python, as in py311-salt.
 distro_packages:

@@ -3,7 +3,7 @@ family: openbsd
 ids: [openbsd]
 package_managers: [pkg_add]
 init: rcctl
-glibc: false
+vendor_builds: false
 stable: distro
 distro_packages:
   base: salt

@@ -8,5 +8,3 @@
   instead: run `transactional-update pkg install salt-minion`, and reboot
 - ids: [flatcar, coreos, cos, bottlerocket, rancheros, talos, ubuntu-core, steamos]
   instead: run the minion in a container, or manage the host with salt-ssh
-- ids: [macos]
-  instead: install the Salt Project's own package for macOS

@@ -38,7 +38,7 @@ pub fn key(http: &Http, url: &str, pinned: Option<&str>, report: &mut Report) ->
 fn expected_sum(http: &Http, checksum: &Checksum, report: &mut Report) -> Result<Option<String>> {
     let url = match checksum {
         Checksum::Given(sum) => return Ok(Some(sum.clone())),
-        Checksum::AlreadyChecked => return Ok(None),
+        Checksum::None => return Ok(None),
         Checksum::Published(url) => url,
     };
     let record: serde_json::Value =
@@ -60,16 +60,20 @@ fn compare(found: &str, expected: Option<&str>) -> Result<()> {
     }
 }
 
-fn open(http: &Http, url: &str, report: &mut Report) -> Result<Box<dyn Read + Send>> {
+fn open(http: &Http, from: &Origin, report: &mut Report) -> Result<Box<dyn Read + Send>> {
+    let url = match from {
+        Origin::Url(url) => url,
+        Origin::File(path) => return Ok(Box::new(files::open(path)?)),
+    };
     let (body, bar) = (http.get_existing(url)?, report.byte_bar());
     bar.set_length(body.length.unwrap_or_default());
     Ok(Box::new(bar.wrap_read(body)))
 }
 
-pub fn download(http: &Http, url: &str, checksum: &Checksum, to: &Path, report: &mut Report) -> Result<()> {
+pub fn download(http: &Http, from: &Origin, checksum: &Checksum, to: &Path, report: &mut Report) -> Result<()> {
     let expected = expected_sum(http, checksum, report)?;
     retrying(report, |report| {
-        let mut body = Hashing::new(open(http, url, report)?);
+        let mut body = Hashing::new(open(http, from, report)?);
         files::write(to, Access::Everyone, |file| {
             io::copy(&mut body, file).map_err(unwrap_io)?;
             compare(&body.sum(), expected.as_deref())
@@ -80,10 +84,7 @@ pub fn download(http: &Http, url: &str, checksum: &Checksum, to: &Path, report: 
 pub fn unpack(http: &Http, from: &Origin, checksum: &Checksum, into: &Path, report: &mut Report) -> Result<()> {
     let expected = expected_sum(http, checksum, report)?;
     let attempt = |report: &mut Report| {
-        let archive = match from {
-            Origin::Url(url) => open(http, url, report)?,
-            Origin::File(path) => Box::new(files::open(path)?),
-        };
+        let archive = open(http, from, report)?;
         files::remove(into)?;
         unpack::stream(archive, into, |sum| compare(sum, expected.as_deref()))
     };

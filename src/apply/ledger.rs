@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::base::checksum::sha256;
+use crate::base::path::within;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::layout::Layout;
@@ -37,7 +38,7 @@ impl Ledger {
     pub fn new(receipt: &Receipt, layout: &Layout) -> Self {
         let now = clock::now().as_second();
         let kept = (now..)
-            .map(|name| layout.state().join(format!("kept/{name}")))
+            .map(|name| layout.state().join("kept").join(name.to_string()))
             .find(|folder| !files::exists(folder))
             .unwrap_or_default();
         Self {
@@ -111,7 +112,7 @@ impl Ledger {
             return Ok(None);
         }
         // The copy is filed under the real path. Otherwise its path could lead through a kept link to the original.
-        let copy = self.kept.join(Disk::new(true).real_place(path).strip_prefix("/")?);
+        let copy = within(&self.kept, Disk::new(true).real_place(path));
         // It is there already if this run has kept a folder above it.
         if !files::exists(&copy) {
             self.make_own_folder()?;

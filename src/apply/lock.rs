@@ -1,14 +1,15 @@
 //! One run at a time. The lock also names the command that its holder is running, which outlives a killed holder.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use crate::base::problem::failure;
+use crate::model::access::Access;
+use crate::model::layout::Layout;
 use crate::os::clock::{self};
-use crate::os::files::LockFile;
-use crate::os::processes;
+use crate::os::files::{self, LockFile};
+use crate::os::{private_folders, processes};
 use crate::report::Report;
 
 const LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -16,7 +17,13 @@ const LIMIT: Duration = Duration::from_secs(30 * 60);
 pub struct Lock(LockFile);
 
 impl Lock {
-    pub fn acquire(path: &Path, report: &mut Report) -> Result<Self> {
+    pub fn acquire(layout: &Layout, report: &mut Report) -> Result<Self> {
+        if let Some(folder) = &layout.usual.own_folder {
+            // Whoever has made it meanwhile, `close` judges the folder that is there.
+            let made = files::make_folder(folder, Access::Owner);
+            if files::exists(folder) { private_folders::close(folder)? } else { made? }
+        }
+        let path = &layout.lock();
         let file = LockFile::open(path).with_context(|| format!("could not open the lock {}", path.display()))?;
         wait_for("another run of minion-bootstrap", report, || file.try_lock())?;
 

@@ -22,7 +22,7 @@ mod verdict;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use self::http::Http;
 use self::keeper::Keeper;
@@ -36,7 +36,7 @@ use crate::model::layout::Layout;
 use crate::model::request::Request;
 use crate::model::step::Step;
 use crate::os::clock::Stopwatch;
-use crate::os::{Account, files, own_file, programs, signals};
+use crate::os::{Account, env, files, own_file, private_folders, programs, signals, windows_api};
 use crate::plan::Situation;
 use crate::report::Report;
 
@@ -170,7 +170,22 @@ impl Applier {
         }
         match action {
             Action::Run(command) => return commands::run(command, &self.variables, self.lock.as_ref(), report),
-            Action::Spawn { command, output } => programs::start(command, output)?,
+            Action::TryOut(command) => {
+                let outcome = commands::run(command, &self.variables, self.lock.as_ref(), report);
+                let cannot_run =
+                    |error: anyhow::Error| anyhow!("{error:#}\n{} cannot be run on this host", command.argv[0]);
+                outcome.map_err(|error| if signals::has_come() { error } else { cannot_run(error) })?;
+            }
+            Action::Spawn { command, output } => programs::start(command, output.as_deref())?,
+            Action::SpawnWithOurArguments(command) => {
+                programs::start(&command.clone().args(env::arguments().split_off(1)), None)?
+            }
+            Action::Windows(change) => windows_api::perform(change)?,
+            Action::MakePrivate(path) => {
+                self.ledger.make_folder(path, Access::Owner, &self.scratch)?;
+                private_folders::close(path)?;
+            }
+            Action::Unzip { file, into } => files::unzip(file, into)?,
             Action::Kill(service) => daemons::kill(service)?,
             Action::Terminate(service) => daemons::terminate(service)?,
             Action::Write(file) | Action::Put(file) => files::write_bytes(&file.path, file.access, &file.contents)?,
@@ -214,7 +229,7 @@ impl Applier {
                     self.run_actions(&[key], host, report)?;
                 }
             }
-            Action::Download { url, checksum, to } => fetch::download(&self.http, url, checksum, to, report)?,
+            Action::Download { from, checksum, to } => fetch::download(&self.http, from, checksum, to, report)?,
             Action::Unpack { from, checksum, into } => fetch::unpack(&self.http, from, checksum, into, report)?,
             Action::PackBundle { folder, manifest, to } => files::write(to, Access::Everyone, |file| {
                 let mut buffered = BufWriter::new(file);

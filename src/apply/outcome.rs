@@ -62,7 +62,11 @@ fn has_crashed(run: &Run, state: &SavedState) -> bool {
         let is_down = !host.state(daemon).running && !is_minion_with(Link::is_refused);
         run.salt_is_broken || is_down || never_came_up || is_minion_with(|link| matches!(link, Link::Broken(_)))
     };
-    state.applied && state.last_in_force().roles.iter().any(|(daemon, role)| role.running && has_failed(*daemon))
+    // Where the minion is stopped for an install, one that fails halfway leaves it down.
+    let is_left_down =
+        host.system.installer.is_some() && host.receipt.unfinished && !host.state(Daemon::Minion).running;
+    (state.applied || is_left_down)
+        && state.last_in_force().roles.iter().any(|(daemon, role)| role.running && has_failed(*daemon))
 }
 
 /// Returns words that say where the rejected files are kept, if there are any.

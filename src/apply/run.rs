@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use tempfile::TempDir;
 
 use super::Applier;
 use super::keeper::Keeper;
@@ -184,6 +183,6 @@ impl Performer for Run<'_> {
 }
 
 /// A scratch folder of its own for a run, within a folder that others may share. It goes when it is dropped.
-pub fn scratch_in(folder: &Path) -> Result<TempDir> {
+pub fn scratch_in(folder: &Path) -> Result<files::TemporaryFolder> {
     files::private_folder_in(folder)
 }

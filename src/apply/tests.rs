@@ -18,6 +18,7 @@ use crate::base::openpgp::{Encoding, Keyring};
 use crate::base::problem::Status;
 use crate::host::{Host, System};
 use crate::model::access::Access;
+use crate::model::action::Origin;
 use crate::model::action::{Action, Checksum};
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
@@ -82,7 +83,7 @@ impl Prefix {
         let layout = Layout::new(system.distro, Some(self.0.path()), None);
         let (mut request, mut report) = (Request::default(), Report::new(Style::default()));
         request.network.plain_http = true;
-        let lock = Lock::acquire(&layout.lock(), &mut report).unwrap();
+        let lock = Lock::acquire(&layout, &mut report).unwrap();
         let mut run = Run::new(&request, Host::observe(&system, &layout)?, &layout.scratch(), Some(lock), &mut report);
         let outcome = work(&mut run);
         run.close(outcome)
@@ -127,7 +128,8 @@ fn a_signing_key_is_written_only_if_it_has_the_pinned_fingerprint() {
 fn a_download_is_kept_only_if_its_checksum_is_the_given_or_the_published_one() {
     let (prefix, server) = (Prefix::new(), Server::replying(&[(200, "archive")]));
     let record = Server::replying(&[(200, r#"{"checksums": {"sha256": "00"}}"#)]);
-    let download = |checksum| Action::Download { url: server.url.clone(), checksum, to: prefix.path("file") };
+    let download =
+        |checksum| Action::Download { from: Origin::Url(server.url.clone()), checksum, to: prefix.path("file") };
 
     for wrong in [Checksum::Given(sha256(b"other")), Checksum::Published(record.url.clone())] {
         assert!(prefix.perform(download(wrong)).unwrap_err().contains("checksum is"));

@@ -7,7 +7,7 @@ use rustls::crypto::ring;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 
 use crate::base::network::Network;
-use crate::os::input;
+use crate::os::{input, machine};
 
 #[allow(deprecated, reason = "the alternative to ring, aws-lc, is hard to cross-build")]
 pub fn config(network: &Network) -> Result<TlsConfig> {
@@ -17,6 +17,9 @@ pub fn config(network: &Network) -> Result<TlsConfig> {
 
 /// The host's store and the CA file; bundled roots where there is neither.
 fn roots(network: &Network) -> Result<RootCerts> {
+    if machine::JUDGES_CERTIFICATES && network.ca_file.is_none() {
+        return Ok(RootCerts::PlatformVerifier);
+    }
     let found = rustls_native_certs::load_native_certs().certs;
     let mut roots: Vec<_> = found.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
     if let Some(file) = &network.ca_file {

@@ -37,8 +37,13 @@ pub fn judge(run: &mut Run, request: &Request, finish: &Finish) -> Result<()> {
     run.note(run.host.loaded_now(started.map(|(daemon, _)| *daemon)))?;
 
     // A crash is worth waiting for where there is a way back from it.
-    let was_restarted =
-        |daemon: &Daemon| before.get(daemon).is_some_and(|process| run.host.processes.get(daemon) != Some(process));
+    let was_restarted = |daemon: &Daemon| {
+        let stopped_for_install = || run.saved_state()?.before.roles.get(daemon)?.process.as_ref();
+        before
+            .get(daemon)
+            .or_else(stopped_for_install)
+            .is_some_and(|process| run.host.processes.get(daemon) != Some(process))
+    };
     let can_go_back =
         finish.running.iter().any(was_restarted) && run.saved_state().is_some_and(|state| state.going_back.is_none());
     if can_go_back && was_restarted(&Daemon::Minion) && request.acceptance_limit().is_none() {

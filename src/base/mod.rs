@@ -3,6 +3,7 @@
 pub mod checksum;
 pub mod network;
 pub mod openpgp;
+pub mod path;
 pub mod problem;
 pub mod secrets;
 pub mod shell;

@@ -179,6 +179,9 @@ pub struct Common {
     /// Use no colour
     #[arg(short = 'n', long, global = true)]
     pub no_color: bool,
+    /// Begin once the Salt job in this process has returned
+    #[arg(long, global = true, hide = true, value_name = "PROCESS")]
+    pub after_job: Option<i32>,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -254,6 +257,9 @@ pub struct Parts {
     /// A package for Salt's own Python, in place before the first start (repeatable)
     #[arg(long = "pip-package", value_name = "SPEC")]
     pub pip_packages: Vec<String>,
+    /// As --pip-package, for each line of this file
+    #[arg(long, value_name = "FILE")]
+    pub pip_requirements: Option<PathBuf>,
     /// Upgrade the system, and Salt as far as its pin allows
     #[arg(short = 'U', long)]
     pub upgrade: bool,
@@ -361,10 +367,13 @@ pub struct Repository {
     /// A mirror of the vendor's repository, such as mirror.example.com/artifactory
     #[arg(short = 'R', long, value_name = "HOST/PATH")]
     pub repo_url: Option<String>,
+    /// Windows and macOS: a URL or folder that has the installers, in a folder for each version
+    #[arg(long, value_name = "URL")]
+    pub installer_url: Option<String>,
     /// Trust this signing key for the repository
     #[arg(long, value_name = "FILE")]
     pub repo_key: Option<PathBuf>,
-    /// The checksum that the archive must have
+    /// The checksum that the archive or the installer must have
     #[arg(long, value_name = "HEX")]
     pub sha256: Option<String>,
     /// Install from this bundle, with no network

@@ -7,6 +7,7 @@ mod joining;
 #[cfg(test)]
 mod plan_tests;
 mod request;
+mod requirements;
 mod set;
 mod settings;
 mod subcommands;

@@ -14,7 +14,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::distro::{self, Distro};
-use crate::model::layout::{Layout, ONEDIR};
+use crate::model::layout::Layout;
 use crate::model::request::Request;
 use crate::model::service::State;
 use crate::model::step::{self, Step};
@@ -79,11 +79,16 @@ fn in_full(steps: &[Step]) -> String {
 
 /// An install of a minion, and its removal.
 fn there_and_back(host: &Host) -> String {
-    let line = "-A salt.example.com -i web1 -U -p htop stable 3008";
+    let more = if host.system.manager.is_some() { "-U -p htop" } else { "--pip-package six" };
+    let line = &format!("-A salt.example.com -i web1 {more} stable 3008");
     let steps = plan(host, line).unwrap();
     let mut after = installed_by(host, line, UNKNOWN_VERSION);
-    after.packages.insert("htop".into(), Installed { version: UNKNOWN_VERSION.into(), complete: true, held: false });
-    after.receipt.packages.insert("htop".into());
+    if host.system.manager.is_some() {
+        after
+            .packages
+            .insert("htop".into(), Installed { version: UNKNOWN_VERSION.into(), complete: true, held: false });
+        after.receipt.packages.insert("htop".into());
+    }
     let back = Forecast::of(&after, |performer| uninstall::run(false, performer)).unwrap().steps;
     format!("# {line}\n{}\n# uninstall\n{}", in_full(&steps), step::render(&back, true))
 }
@@ -100,6 +105,10 @@ fn later_runs_are_as_reviewed() {
         ("upgrade-debian", "ID=debian", "stable 3007", "stable 3008"),
         ("upgrade-fedora", "ID=fedora", "stable 3007", "stable 3008"),
         ("upgrade-tarball", "ID=debian", "tarball 3007", "tarball 3008"),
+        ("upgrade-windows", "ID=windows", "stable 3007", "stable 3008"),
+        ("upgrade-windows-tarball", "ID=windows", "tarball 3007", "tarball 3008"),
+        ("switch-windows", "ID=windows", "stable 3007", "--switch-source tarball 3008"),
+        ("upgrade-macos", "ID=macos", "stable 3007", "stable 3008"),
         ("changed-setting", "ID=debian", "stable 3007", r#"-C -j {"log_level":"info"}"#),
     ];
     for (name, os_release, first, second) in cases {
@@ -144,6 +153,38 @@ fn each_init_systems_service_definition_is_as_reviewed() {
 }
 
 #[test]
+fn the_archive_gets_a_service_on_windows_and_on_macos() {
+    for id in ["windows", "macos"] {
+        let line = "-A salt.example.com -i web1 tarball 3008";
+        assert_as_reviewed(&format!("{id}-tarball"), plan_in_full(&host(&format!("ID={id}")), line));
+    }
+}
+
+#[test]
+fn a_job_whose_minion_would_have_to_stop_leaves_the_whole_run_for_later() {
+    for (id, kind, is_put_off) in [
+        ("windows", "stable", true),
+        ("windows", "tarball", true),
+        ("macos", "stable", true),
+        ("macos", "tarball", false),
+    ] {
+        let mut host = installed_by(&host(&format!("ID={id}")), &format!("{kind} 3007"), "3007.1");
+        host.salt_job = Some(7);
+        let plan = plan_in_full(&host, &format!("-i web2 {kind} 3008"));
+        assert_eq!(plan.contains("--after-job=7 ... &"), is_put_off, "{plan}");
+        assert_eq!(plan.contains("minion_id"), !is_put_off, "{plan}");
+    }
+}
+
+#[test]
+fn a_minion_that_must_stop_for_an_upgrade_is_not_left_stopped() {
+    for kind in ["stable", "tarball"] {
+        let host = installed_by(&host("ID=windows"), &format!("{kind} 3007"), "3007.1");
+        assert_has(&plan(&host, &format!("-X {kind} 3008")).err().unwrap().to_string(), "forbids starting it again");
+    }
+}
+
+#[test]
 fn a_system_that_cannot_have_what_was_asked_is_told_what_to_do_instead() {
     let cases = [
         ("ID=example", "stable", "`tarball`"),
@@ -151,7 +192,13 @@ fn a_system_that_cannot_have_what_was_asked_is_told_what_to_do_instead() {
         ("ID=flatcar\nID_LIKE=coreos", "tarball", "container"),
         ("ID=fedora\nOSTREE_VERSION=42.1", "stable", "rpm-ostree"),
         ("ID=suse-microos\nID_LIKE=suse", "stable", "transactional-update"),
-        ("ID=macos", "stable", "package for macOS"),
+        ("ID=macos", "-X stable", "`tarball`"),
+        ("ID=macos", "-M", "salt-master on Linux"),
+        ("ID=windows", "-M", "salt-master on Linux"),
+        ("ID=windows", "-C -J {}", "salt-master on Linux"),
+        ("ID=windows", "-L", "salt-cloud on Linux"),
+        ("ID=windows", "pip", "`stable` or `tarball`"),
+        ("ID=windows", "-p htop", "leave out -p"),
         ("ID=debian\nARCHITECTURE=s390x", "stable", "`distro` or `pip`"),
         ("ID=alpine", "tarball", "`distro` or `pip`"),
     ];
@@ -170,17 +217,18 @@ fn a_release_past_its_end_of_life_is_warned_of_and_planned() {
 }
 
 /// Judges by what an action does, and not by the phase that it claims to be in.
-fn installs_salt(action: &Action) -> bool {
+fn installs_salt(action: &Action, host: &Host) -> bool {
     let command = match action {
         Action::Run(command) => command,
-        Action::Rename { to, .. } => return to == Path::new(ONEDIR),
+        Action::Rename { to, .. } => return *to == host.layout.onedir(),
         _ => return false,
     };
     let has = |words: &[&str]| command.argv.iter().any(|word| words.contains(&word.as_str()));
     let names_salt = command.argv.iter().any(|word| !word.starts_with('-') && word.contains("salt"));
-    has(&["install", "add", "--needed", "--noreplace", "pkg_add", "xbps-install"])
-        && !has(&["--download-only", "--downloadonly", "rc-update"])
-        && names_salt
+    has(&["/S", "-pkg"])
+        || has(&["install", "add", "--needed", "--noreplace", "pkg_add", "xbps-install"])
+            && !has(&["--download-only", "--downloadonly", "rc-update", "spctl"])
+            && names_salt
 }
 
 #[test]
@@ -223,11 +271,16 @@ fn nothing_of_salt_is_installed_or_started_before_its_configuration_is_written()
     let mut random = fastrand::Rng::with_seed(4);
     for distro in distro::ALL.iter() {
         let (mut installs, mut starts) = (0, 0);
-        for _ in 0..150 {
+        // Without this, a system that has only a minion and no package manager would refuse nearly every request.
+let is_lacking = |option: &str| distro.minion_only && ["-M", "-S", "-W", "-L", "-Y", "-p"].contains(&&option[..2]);
+for _ in 0..150 {
             let mut host = host_of(distro);
-            host.system.init =
-                services::named(random.choice([distro.init.as_str(), "systemd", "openrc", "runit", "sysv"]).unwrap());
-            let some: Vec<&str> = options.into_iter().filter(|_| random.u8(..5) == 0).collect();
+            if distro.installer.is_none() {
+                host.system.init = services::named(
+                    random.choice([distro.init.as_str(), "systemd", "openrc", "runit", "sysv"]).unwrap(),
+                );
+            }
+            let some: Vec<&str> = options.into_iter().filter(|option| random.u8(..5) == 0 && !is_lacking(option)).collect();
             let line = format!("-i web1 -A salt.example.com {} {}", some.join(" "), random.choice(types).unwrap());
             let Ok(steps) = plan(&host, &line) else { continue };
             let context = format!("{line} on {}:\n{}", distro.name, step::render(&steps, true));
@@ -240,7 +293,7 @@ fn nothing_of_salt_is_installed_or_started_before_its_configuration_is_written()
             let configures =
                 |action: &&Action| matches!(action, Action::Write(file) if file.path.starts_with(&host.layout.config));
             let configured = actions.iter().rposition(configures).expect(&context);
-            let installed = actions.iter().position(|action| installs_salt(action));
+            let installed = actions.iter().position(|action| installs_salt(action, &host));
             let started = actions.iter().position(|action| bring_up.contains(&action.to_string()));
 
             assert_eq!(installed.is_none(), some.contains(&"-C"), "{context}");

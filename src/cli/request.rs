@@ -8,11 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::flags::{Common, Install};
-use super::{combinations, inputs, joining, set, settings, values, variables, words};
+use super::{combinations, inputs, joining, requirements, set, settings, values, variables, words};
 use crate::apply::bundle;
 use crate::base::checksum::sha256;
 use crate::base::openpgp::Keyring;
 use crate::base::problem::refusal;
+use crate::model::action::Origin;
 use crate::model::daemon::Daemon;
 use crate::model::request::{Kind, Request};
 use crate::model::version::Wanted;
@@ -42,6 +43,7 @@ fn checked(flags: &Install, common: &Common) -> Result<Request> {
     take_source(flags, &mut request)?;
     variables::fill_request(&mut request);
     check_paths_and_network(&mut request)?;
+    request.has_read_standard_input = input::has_read_standard_input();
     combinations::refuse_clashes(flags, common, &request)?;
     combinations::note_what_has_no_effect(flags, &mut request);
     Ok(request)
@@ -64,10 +66,14 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     request.packages = packages.map(|name| values::operand(name, "-p")).collect::<Result<_>>()?;
     request.pip_packages =
         parts.pip_packages.iter().map(|spec| values::operand(spec.trim(), "--pip-package")).collect::<Result<_>>()?;
+    request
+        .pip_packages
+        .extend(parts.pip_requirements.as_deref().map(requirements::read).transpose()?.into_iter().flatten());
     request.no_start = daemons.no_start || daemons.no_enable;
     request.or_revert = daemons.or_revert.map(|seconds| Duration::from_secs(seconds.into()));
     request.switch_source = flags.repository.switch_source;
     request.command = digest_of_arguments(&flags.from_file.digest);
+
     request.keep_roles = flags.keep_roles;
     request.no_enable = daemons.no_enable;
     request.enabling_may_fail = daemons.no_enable_check;
@@ -123,8 +129,11 @@ fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
         value.as_deref().filter(|value| !value.is_empty())
     }
     request.mirror = given(&repository.repo_url).map(values::mirror).transpose()?;
-    request.network.plain_http =
-        repository.plain_http || request.mirror.as_ref().is_some_and(|mirror| mirror.base.starts_with("http:"));
+    given(&repository.installer_url).map_or(Ok(()), |place| take_installers(place, request))?;
+    let is_plain = |url: &str| url.starts_with("http:");
+    request.network.plain_http = repository.plain_http
+        || request.mirror.as_ref().is_some_and(|mirror| is_plain(&mirror.base))
+        || matches!(&request.installers, Some(Origin::Url(url)) if is_plain(url));
     if let Some(path) = &repository.repo_key {
         let unusable = |error| {
             refusal(
@@ -157,6 +166,34 @@ fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// An address that has the repository's own layout is taken for that of a mirror, which also has the checksums.
+fn take_installers(place: &str, request: &mut Request) -> Result<()> {
+    let place = place.trim();
+    let Some((scheme, _)) = place.split_once("://") else {
+        let folder = values::absolute(place.as_ref(), "--installer-url")?;
+        if !files::leads_to_folder(&folder) {
+            return Err(refusal(
+                format!("--installer-url {place} is not a folder"),
+                "give one with a folder for each version, or an https address",
+            ));
+        }
+        request.installers = Some(Origin::File(folder));
+        return Ok(());
+    };
+    if !["http", "https"].contains(&scheme) {
+        return Err(refusal(
+            "--installer-url can fetch over HTTPS and HTTP alone",
+            "give such an address, a folder or a share",
+        ));
+    }
+    let url = place.trim_end_matches('/');
+    match url.rsplit_once("/saltproject-generic/").filter(|(_, folder)| !folder.contains('/')) {
+        Some((base, _)) => request.mirror = Some(values::mirror(base)?),
+        None => request.installers = Some(Origin::Url(url.into())),
+    }
+    Ok(())
 }
 
 fn check_paths_and_network(request: &mut Request) -> Result<()> {
@@ -202,6 +239,7 @@ fn digest_of_arguments(digest_of_settings: &str) -> String {
     let mut words = env::arguments().split_off(1);
     words.retain(|word| {
         !["--json", "-D", "--debug", "-n", "--no-color", "--dry-run", "--diff"].iter().any(|option| word == option)
+            && !word.to_string_lossy().starts_with("--after-job=")
     });
     words.extend((!digest_of_settings.is_empty()).then(|| digest_of_settings.into()));
     sha256(words.join("\0".as_ref()).as_encoded_bytes())

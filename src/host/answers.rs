@@ -17,7 +17,7 @@ impl Host {
 
     /// With the files of another disk, such as one that a plan would leave.
     pub fn settings_on(&self, disk: &Disk, daemon: Daemon) -> Settings {
-        let settings = Settings::load(disk, &self.layout.config, daemon);
+        let settings = Settings::load(disk, &self.layout, daemon);
         let answer = self.receipt.answers.get(&daemon.configured_by());
         match answer.filter(|answer| self.basis(disk, &settings).supports(answer)) {
             Some(answer) => settings.with_answer(answer),
@@ -28,7 +28,7 @@ impl Host {
     /// Asks Salt about each of these daemons whose last answer no longer holds. Fails if Salt refuses a configuration.
     pub fn ask_salt(&self, daemons: &[Daemon]) -> Result<Vec<Fact>> {
         let Some(python) = self.salt.as_ref().and_then(|salt| salt.interpreter(self)) else { return Ok(Vec::new()) };
-        let reading = |daemon| Settings::load(&self.disk, &self.layout.config, daemon);
+        let reading = |daemon| Settings::load(&self.disk, &self.layout, daemon);
         let is_answered = |daemon: &Daemon| {
             let answer = self.receipt.answers.get(daemon);
             answer.is_some_and(|answer| self.basis(&self.disk, &reading(*daemon)).supports(answer))

@@ -20,6 +20,7 @@ fn tables() -> String {
             Some(Stable::Vendor) => "the vendor's packages",
             Some(Stable::Distro) => "its own package",
             Some(Stable::Tarball) => "the vendor's archive",
+            Some(Stable::Installer) => "the vendor's installer",
             None => "nothing",
         };
         text +=
@@ -47,7 +48,12 @@ fn every_file_names_things_that_exist_and_ids_of_its_own() {
     let mut ids = BTreeSet::new();
     for distro in ALL.iter() {
         let name = &distro.name;
-        assert!(!name.is_empty() && !distro.ids.is_empty() && !distro.package_managers.is_empty());
+        assert!(
+            !name.is_empty()
+                && !distro.ids.is_empty()
+                && distro.package_managers.is_empty() == distro.installer.is_some()
+        );
+        assert!(distro.installer.iter().all(|installer| packages::installers::named(installer).is_some()), "{name}");
         assert!(distro.ids.iter().all(|id| ids.insert(id)), "{name} repeats an id");
         let mut managers = distro.package_managers.iter().chain(distro.older_managers.values());
         assert!(managers.all(|manager| packages::named(manager).is_some()), "{name}");

@@ -2,11 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
 use super::Host;
+use crate::base::path::within;
 use crate::model::distro::PackageNames;
+use crate::model::layout::Layout;
 use crate::model::receipt::{Form, Unpackaged};
 use crate::model::version::Version;
 use crate::os::Disk;
+use crate::packages::Installed;
+
+/// Python's library on Windows, which has no version in its name.
+const FLAT_LIBRARY: &str = "Lib";
 
 pub const COMMANDS: &[&str] = &[
     "salt",
@@ -41,7 +49,8 @@ impl Salt {
     }
 
     fn packaged(host: &Host) -> Option<Self> {
-        let home = Some(host.layout.onedir()).filter(|home| host.disk.exists(home.join("salt-call")));
+        let home = Some(host.layout.onedir())
+            .filter(|home| host.system.installer.is_some() || host.disk.exists(home.join("salt-call")));
         let (vendor, distro) = (&host.system.distro.vendor_packages, &host.system.distro.distro_packages);
         let likeliest_first = if home.is_some() { [vendor, distro] } else { [distro, vendor] };
         likeliest_first.into_iter().flatten().find_map(|names| {
@@ -55,7 +64,7 @@ impl Salt {
         let recorded = host.receipt.unpackaged.as_ref();
         let (form, home) =
             recorded.map_or((Form::Tarball, host.layout.onedir()), |salt| (salt.form, salt.home.clone()));
-        if !host.disk.exists(program(form, &home, "salt-call")) {
+        if !host.disk.exists(program(&host.layout, form, &home, "salt-call")) {
             return None;
         }
         // Only the receipt knows the packager's count in a version such as 3008.1-1.
@@ -76,7 +85,7 @@ impl Salt {
     /// The Python that Salt runs on. A distribution's package names it in the first line of each command.
     pub fn interpreter(&self, host: &Host) -> Option<PathBuf> {
         if let Some(home) = &self.home {
-            return Some(home.join("bin/python3"));
+            return Some(python_in(&host.layout, &host.disk, home));
         }
         let script = host.disk.text(host.layout.commands.join("salt-call"))?;
         let mut words = script.lines().next()?.strip_prefix("#!")?.split_whitespace();
@@ -95,24 +104,54 @@ impl Salt {
         let sites =
             libraries.flatten().flat_map(|library| ["site-packages", "dist-packages"].map(|name| library.join(name)));
         let extras = self.home.iter().flat_map(|home| named(home.clone(), "extras-"));
-        sites.chain(extras).flat_map(|folder| distributions_in(disk, &folder)).collect()
+        let flat = self.home.iter().map(|home| home.join(FLAT_LIBRARY).join("site-packages"));
+        sites.chain(flat).chain(extras).flat_map(|folder| distributions_in(disk, &folder)).collect()
     }
 
-    /// Such as `python3.10`.
+    /// Such as `python3.10`, or `python310` where that is the name of its DLL.
     pub fn python(&self, disk: &Disk) -> Option<String> {
-        Some(library(disk, self.home.as_ref()?)?.file_name()?.to_str()?.into())
+        let home = self.home.as_ref()?;
+        let dlls = disk
+            .list(home.join("Scripts"))
+            .into_iter()
+            .filter_map(|file| Some(file.file_name()?.to_str()?.strip_suffix(".dll")?.to_string()));
+        let by_dll = dlls.filter(|name| name.starts_with("python3")).max();
+        by_dll.or_else(|| Some(library(disk, home)?.file_name()?.to_str()?.into()))
     }
 }
 
+/// The package that the vendor's installer has left, or had begun to lay out when a run of ours was cut off.
+pub fn from_installer(host: &Host) -> Result<Option<(String, Installed)>> {
+    let Host { system, layout, disk, receipt, .. } = host;
+    let Some((installer, names)) = system.installer.zip(system.distro.vendor_packages.as_ref()) else {
+        return Ok(None);
+    };
+    let is_cut_off = receipt.unfinished && receipt.packages_before.is_some();
+    let recorded = installer.recorded_version()?.or(is_cut_off.then(|| "unknown".into()));
+    Ok(recorded.map(|recorded| {
+        let version = version_in(disk, &layout.onedir()).unwrap_or(recorded);
+        (
+            names.base.clone(),
+            Installed { version, complete: !is_cut_off && installer.has_files(layout, disk), held: false },
+        )
+    }))
+}
+
 /// One of Salt's commands within its home.
-pub fn program(form: Form, home: &Path, name: &str) -> PathBuf {
-    if matches!(form, Form::Pip | Form::Git) { home.join("bin").join(name) } else { home.join(name) }
+pub fn program(layout: &Layout, form: Form, home: &Path, name: &str) -> PathBuf {
+    layout.program_in(&if matches!(form, Form::Pip | Form::Git) { home.join("bin") } else { home.into() }, name)
+}
+
+pub fn python_in(layout: &Layout, disk: &Disk, home: &Path) -> PathBuf {
+    let places: Vec<PathBuf> = layout.distro.onedir_python.iter().map(|python| within(home, python)).collect();
+    places.iter().find(|python| disk.exists(python)).unwrap_or(&places[0]).clone()
 }
 
 /// An upgrade can leave an older Python's folder behind, so the one that holds Salt counts.
 fn library(disk: &Disk, home: &Path) -> Option<PathBuf> {
     let mut folders = disk.list(home.join("lib")).into_iter().filter(|folder| disk.link_target(folder).is_none());
-    folders.rfind(|folder| disk.exists(folder.join("site-packages/salt/__init__.py")))
+    let holds_salt = |folder: &PathBuf| disk.exists(folder.join("site-packages/salt/__init__.py"));
+    folders.rfind(holds_salt).or_else(|| Some(home.join(FLAT_LIBRARY)).filter(holds_salt))
 }
 
 fn version_in(disk: &Disk, home: &Path) -> Option<String> {

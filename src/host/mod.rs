@@ -28,7 +28,7 @@ use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
 use crate::model::process::Process;
 use crate::model::saved_state::SavedState;
-use crate::os::{Disk, accounts, own_file, probe, processes};
+use crate::os::{Disk, accounts, own_file, private_folders, probe, processes};
 
 use crate::model::receipt::Form;
 use crate::model::receipt::Receipt;
@@ -67,7 +67,7 @@ impl Host {
     /// A host with nothing on it.
     pub fn bare(mut system: System, layout: Layout) -> Self {
         if !layout.is_system() {
-            (system.init, system.booted, system.manager) = (&Spawned, true, None);
+            (system.init, system.booted, system.manager, system.installer) = (&Spawned, true, None, None);
         }
         Self {
             disk: Disk::new(system.real),
@@ -90,6 +90,8 @@ impl Host {
 
     pub fn observe(system: &System, layout: &Layout) -> Result<Self> {
         let mut host = Self::bare(system.clone(), layout.clone());
+        let private = layout.private_root().into_iter().chain(layout.usual.own_folder.as_deref());
+        private.filter(|_| system.real).try_for_each(private_folders::check)?;
         host.receipt = Receipt::parse(host.disk.read(layout.receipt()).as_deref(), &layout.receipt())?;
         host.last_change = saved_state::read(&host.disk, layout)?;
         if !layout.is_system() {
@@ -103,14 +105,19 @@ impl Host {
             let listing = probe::output(manager.inventory()).context("could not list the host's packages")?;
             host.packages = manager.parse_inventory(&listing);
         }
+        host.packages.extend(installed_salt::from_installer(&host)?);
         host.salt = Salt::find(&host);
         host.has_this_program = layout.own_copy().is_some_and(|copy| own_file::is_copied_to(copy).unwrap_or(false));
         for daemon in Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect::<Vec<_>>() {
             let service = host.service(daemon);
             let state = host.system.init.state(&service, &host.disk)?;
             let mut running = if state.running { processes::of(&service) } else { Vec::new() };
+            if daemon == Daemon::Minion {
+                host.minion_folder =
+                    state.folder.clone().filter(|folder| !host.disk.is_same_file(folder, &layout.config));
+            }
             if daemon == Daemon::Minion && state.running {
-                if running.is_empty() {
+                if running.is_empty() && host.minion_folder.is_none() {
                     host.minion_folder = processes::folder_given_to(&service).map(PathBuf::from);
                     running = processes::of(&host.service_as_run());
                 }
@@ -126,6 +133,12 @@ impl Host {
 
     /// Apart from `observe`, since only a run that brings whole configuration files needs to know.
     pub fn find_unedited_files(&mut self) -> Result<()> {
+        let minion = self.layout.config.join("minion");
+        // No record tells an installer's file, but it is all comments.
+        let is_comment = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+        if self.system.installer.is_some() && self.disk.text(&minion).is_some_and(|text| text.lines().all(is_comment)) {
+            self.unedited.insert(minion);
+        }
         let Some(manager) = self.system.manager.filter(|_| self.salt.is_some()) else { return Ok(()) };
         for file in ["minion", "master", "proxy", "cloud"].map(|name| self.layout.config.join(name)) {
             let check = manager.is_unedited(&file).filter(|_| self.disk.exists(&file));
@@ -153,8 +166,11 @@ impl Host {
 
     /// Whether this daemon's program is installed.
     pub fn has(&self, daemon: Daemon) -> bool {
+        if daemon != Daemon::Minion && self.is_minion_only() {
+            return false;
+        }
         // Someone may have installed one of Salt's packages over our archive, whose other commands then still work.
-        let command = self.layout.commands.join(daemon.program());
+        let command = self.layout.command(daemon.program());
         let is_our_link = || {
             self.receipt.linked.get(&command).is_some_and(|target| {
                 self.disk.link_target(&command).as_ref() == Some(target) && self.disk.exists(target)
@@ -164,6 +180,11 @@ impl Host {
             salt.names.is_none_or(|names| names.of(daemon.name()).iter().all(|name| self.packages.contains_key(name)))
                 || is_our_link()
         })
+    }
+
+    /// A trial under a prefix may have what the vendor does not support.
+    pub fn is_minion_only(&self) -> bool {
+        self.system.distro.minion_only && self.layout.is_system()
     }
 
     /// Whether this daemon is one of the host's roles. An unpackaged Salt has every program, so `has` cannot tell.
@@ -188,7 +209,7 @@ impl Host {
     }
 
     pub fn service(&self, daemon: Daemon) -> Service {
-        let mut command = Command::new(self.layout.commands.join(daemon.program()));
+        let mut command = Command::new(self.layout.command(daemon.program()));
         let packaged = self.salt.as_ref().is_some_and(|salt| salt.form == Form::Packages);
         if !packaged && self.layout.config != std::path::Path::new("/etc/salt") {
             command = command.arg("-c").arg(&self.layout.config);

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use crate::model::distro;
 use crate::model::distro::Distro;
-use crate::os::{Disk, machine};
+use crate::os::{Disk, env, machine};
 
 pub struct OsRelease(BTreeMap<String, String>);
 
@@ -20,12 +20,12 @@ impl OsRelease {
         Self(text.lines().filter_map(field).collect())
     }
 
-    /// OpenBSD and macOS have no such file.
+    /// OpenBSD, macOS and Windows have no such file.
     pub fn of_this_host(disk: &Disk) -> Result<Self> {
-        let file = ["/etc/os-release", "/usr/lib/os-release"].iter().find_map(|path| disk.text(path));
+        let file = machine::OS_RELEASE_FILES.iter().find_map(|path| disk.text(path));
         disk.check()?;
         Ok(file.map(|text| Self::parse(&text)).unwrap_or_else(|| {
-            let (name, os_release) = machine::name_and_release();
+            let (name, os_release) = env::system_name_and_release();
             let fields = [("ID", name.to_lowercase().replace(' ', "")), ("NAME", name), ("VERSION_ID", os_release)];
             Self(fields.into_iter().map(|(name, value)| (name.into(), value)).collect())
         }))

@@ -80,7 +80,7 @@ impl Host {
         let (receipt, home) = (&self.receipt, self.layout.onedir());
         let we_made_room = home.parent().is_some_and(|parent| receipt.folders.contains(parent));
         let is_claimed = receipt.originals.contains_key(&home) || receipt.unpackaged.is_some();
-        we_made_room && !is_claimed && self.disk.exists(home.join("salt-call"))
+        we_made_room && !is_claimed && self.disk.exists(self.layout.program_in(&home, "salt-call"))
     }
 
     /// Whether something else stands where we wrote a file or made a link. A file that is gone has not been edited.
@@ -99,7 +99,7 @@ impl Host {
     /// Each command that we make leads into Salt's folder, which tells it where the receipt has no record of it.
     fn is_anothers_command(&self, path: &Path) -> bool {
         let Some(salt) = self.receipt.unpackaged.as_ref() else { return false };
-        if path.parent() != Some(&self.layout.commands) {
+        if path.parent() != Some(&self.layout.commands) || self.layout.commands == salt.home {
             return false;
         }
         match self.disk.link_target(path) {
@@ -126,7 +126,7 @@ impl Host {
         let onedir = self.layout.onedir();
         let is_packaged = self.salt.as_ref().is_some_and(|salt| salt.form == Form::Packages);
         let is_ours = receipt.unpackaged.as_ref().is_some_and(|salt| salt.home == onedir);
-        (!is_packaged && !is_ours && disk.exists(onedir.join("salt-call"))).then_some(onedir)
+        (!is_packaged && !is_ours && disk.exists(self.layout.program_in(&onedir, "salt-call"))).then_some(onedir)
     }
 
     /// Whether the entry `path`, which may be a link, is in `folder`, by whichever link or mount it is reached.

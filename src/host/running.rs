@@ -109,7 +109,7 @@ impl Host {
             was_written || self.disk.changed_at(path).is_some_and(|changed| changed > started + LONGEST_START)
         };
         let code_is_newer =
-            self.disk.created_at(&self.layout.commands.join(daemon.program())).is_some_and(|made| made > started);
+            self.disk.created_at(&self.layout.command(daemon.program())).is_some_and(|made| made > started);
 
         // A file that is gone, or was moved in, has left its time on the folder, unless Salt has written there last.
         let drop_ins = self.layout.config.join(format!("{}.d", own.name()));

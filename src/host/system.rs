@@ -16,6 +16,7 @@ use crate::os::input;
 use crate::os::{Disk, clock, env, machine};
 use crate::packages;
 use crate::packages::PackageManager;
+use crate::packages::installers::{self, Installer};
 use crate::services;
 use crate::services::Init;
 
@@ -23,6 +24,8 @@ use crate::services::Init;
 pub struct System {
     pub platform: Platform,
     pub manager: Option<&'static dyn PackageManager>,
+    /// Takes the package manager's place for Salt itself, on a system that has none.
+    pub installer: Option<&'static dyn Installer>,
     /// The init system that is installed, which in a container or a chroot may not be running.
     pub init: &'static dyn Init,
     pub booted: bool,
@@ -68,14 +71,15 @@ impl System {
             manager: manager_of(assumed.distro),
             platform: Platform {
                 arch: machine::architecture_of_programs().into(),
-                cores: machine::cores(),
-                glibc: assumed.glibc && machine::has_glibc_loader(),
+                places: machine::places(assumed.places.clone()),
+                cores: env::cores(),
+                vendor_builds: assumed.vendor_builds && machine::runs_vendor_builds(),
                 ..assumed.platform
             },
             init,
             booted,
             // An ostree image can be written to while it is being built.
-            read_only: os_release.refusal(disk.exists("/run/ostree-booted")),
+            read_only: os_release.refusal(assumed.installer.is_none() && disk.exists("/run/ostree-booted")),
             real: true,
             ..assumed
         })
@@ -92,10 +96,12 @@ impl System {
                 name: os_release.name(),
                 arch: os_release.architecture().unwrap_or(ARCH).into(),
                 distro,
+                places: distro.places(),
                 cores: 2,
-                glibc: distro.glibc,
+                vendor_builds: distro.vendor_builds,
             },
             manager: packages::named(distro.usual_manager(os_release.version())),
+            installer: distro.installer.as_deref().and_then(installers::named),
             init: services::named(&distro.init),
             booted: true,
             read_only: os_release.refusal(os_release.get("OSTREE_VERSION").is_some()),

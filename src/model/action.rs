@@ -13,15 +13,21 @@ use crate::model::manifest::Manifest;
 use crate::model::receipt::Fact;
 use crate::model::saved_state::Watching;
 use crate::model::service::Service;
+use crate::model::windows;
 
 #[derive(Clone)]
 pub enum Action {
     Run(Command),
-    /// Starts a program that outlives us, with its output appended to a file.
+    /// Runs a new program once, to see that this host can.
+    TryOut(Command),
+    /// Starts a program that outlives us, with its output appended to a file, if one is given.
     Spawn {
         command: Command,
-        output: PathBuf,
+        output: Option<PathBuf>,
     },
+    /// As `Spawn`, with our own arguments after the command's. They are not shown, since they may hold secrets.
+    SpawnWithOurArguments(Command),
+    Windows(windows::Change),
     /// Ends a daemon that was spawned, and waits until it has gone.
     Terminate(Service),
     /// Ends a daemon at once.
@@ -45,6 +51,8 @@ pub enum Action {
         access: Access,
     },
 
+    /// Makes a folder that the system's administrators alone may enter, or closes the one that is there.
+    MakePrivate(PathBuf),
     /// Writes a file without tracking it: one that the plan also removes, or of which only some lines are ours.
     Put(File),
     /// Copies a file or a tree, with its links, owners and modes.
@@ -79,7 +87,7 @@ pub enum Action {
         encoding: Encoding,
     },
     Download {
-        url: String,
+        from: Origin,
         checksum: Checksum,
         to: PathBuf,
     },
@@ -87,6 +95,10 @@ pub enum Action {
     Unpack {
         from: Origin,
         checksum: Checksum,
+        into: PathBuf,
+    },
+    Unzip {
+        file: PathBuf,
         into: PathBuf,
     },
     PackBundle {
@@ -146,8 +158,8 @@ pub enum Checksum {
     Given(String),
     /// The address of the repository's record of the file, which a plain mirror lacks.
     Published(String),
-    /// The file came out of a bundle whose manifest it matched.
-    AlreadyChecked,
+    /// The file came out of a bundle whose manifest it matched, or the plan has warned that nothing vouches for it.
+    None,
 }
 
 impl Action {
@@ -175,9 +187,15 @@ impl Action {
             Self::CopySelf(to)
             | Self::Download { to, .. }
             | Self::Unpack { into: to, .. }
-            | Self::Spawn { output: to, .. } => Some(to),
+            | Self::Spawn { output: Some(to), .. } => Some(to),
             _ => None,
         }
+    }
+}
+
+impl From<windows::Change> for Action {
+    fn from(change: windows::Change) -> Self {
+        Self::Windows(change)
     }
 }
 
@@ -191,7 +209,10 @@ impl From<Command> for Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Run(command) => write!(f, "$ {command}"),
+            Self::Run(command) | Self::TryOut(command) => write!(f, "$ {command}"),
+            Self::SpawnWithOurArguments(command) => write!(f, "$ {command} ... &"),
+            Self::Windows(change) => change.fmt(f),
+            Self::MakePrivate(path) => write!(f, "make {} private", path.display()),
             Self::Spawn { command, .. } => write!(f, "$ {command} &"),
             Self::Kill(service) => write!(f, "kill the processes of {}", service.name),
             Self::Terminate(service) => write!(f, "end the processes of {}", service.name),
@@ -212,11 +233,16 @@ impl fmt::Display for Action {
                 write!(f, "give {} to {owner}:{group_of} ({})", path.display(), access.shown(*is_folder))
             }
             Self::Read(url) => write!(f, "read {url}"),
-            Self::FetchKey { url, to, .. } | Self::Download { url, to, .. } => {
+            Self::Download { from: Origin::File(file), to, .. } => {
+                write!(f, "copy {} to {}", file.display(), to.display())
+            }
+            Self::FetchKey { url, to, .. } | Self::Download { from: Origin::Url(url), to, .. } => {
                 write!(f, "fetch {url} to {}", to.display())
             }
             Self::Unpack { from: Origin::Url(url), into, .. } => write!(f, "unpack {url} into {}", into.display()),
-            Self::Unpack { from: Origin::File(file), into, .. } | Self::UnpackBundle { file, into } => {
+            Self::Unpack { from: Origin::File(file), into, .. }
+            | Self::Unzip { file, into }
+            | Self::UnpackBundle { file, into } => {
                 write!(f, "unpack {} into {}", file.display(), into.display())
             }
             Self::PackBundle { folder, to, .. } => write!(f, "pack {} into {}", folder.display(), to.display()),

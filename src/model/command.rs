@@ -45,6 +45,8 @@ pub struct Command {
     /// Phrases of the lines that are worth showing while it runs.
     pub progress: &'static [&'static str],
     pub excuse: Option<Box<Excuse>>,
+    /// For a Windows program that reads its command line by rules of its own: no argument is quoted for it.
+    pub is_verbatim: bool,
 }
 
 impl Command {
@@ -61,6 +63,7 @@ impl Command {
             uninterruptible: false,
             progress: &[],
             excuse: None,
+            is_verbatim: false,
         }
         .arg(program)
     }
@@ -112,6 +115,10 @@ impl Command {
         Self { uninterruptible: true, ..self }
     }
 
+    pub fn verbatim(self) -> Self {
+        Self { is_verbatim: true, ..self }
+    }
+
     pub fn showing(self, progress: &'static [&'static str]) -> Self {
         Self { progress, ..self }
     }
@@ -130,14 +137,18 @@ impl Command {
         let is_setting = |at: usize| self.argv[at] == "-o" || (at > 0 && self.argv[at - 1] == "-o");
         let words = self.argv.iter().enumerate().filter(|(at, _)| !is_setting(*at));
         words
-            .map(|(_, word)| if word.contains('\n') { "...".into() } else { quote(word) })
+            .map(|(_, word)| if word.contains('\n') { "...".into() } else { self.shown(word) })
             .collect::<Vec<_>>()
             .join(" ")
     }
 
     /// The command as a shell would take it, without its variables, which may hold secrets.
     pub fn line(&self) -> String {
-        self.argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+        self.argv.iter().map(|word| self.shown(word)).collect::<Vec<_>>().join(" ")
+    }
+
+    fn shown(&self, word: &str) -> String {
+        if self.is_verbatim { word.into() } else { quote(word) }
     }
 }
 

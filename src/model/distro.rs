@@ -8,6 +8,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 
 use crate::model::daemon::Daemon;
+use crate::model::layout::{ONEDIR, Places};
 
 const FILES: &[&str] = include!(concat!(env!("OUT_DIR"), "/distros.rs"));
 
@@ -44,7 +45,7 @@ pub struct Distro {
     /// Whether a system of no known `ID` counts as one of these if it has one of their package managers.
     pub fallback: bool,
     /// False where the vendor's builds cannot run.
-    pub glibc: bool,
+    pub vendor_builds: bool,
     /// The last day of support, by `ID` and release.
     end_of_life: BTreeMap<String, BTreeMap<String, Date>>,
     /// The init system of a host that we cannot look at.
@@ -58,8 +59,27 @@ pub struct Distro {
     /// Takes the place of `python` on the major releases whose usual Python is too old for Salt.
     newer_python: BTreeMap<String, Vec<String>>,
     pub git: Vec<String>,
-    pub config_dir: PathBuf,
-    pub commands_dir: PathBuf,
+    /// The vendor's installer, on a system that has no package manager.
+    pub installer: Option<String>,
+    /// How the name of the vendor's archive ends, for each architecture that has one.
+    pub archives: BTreeMap<String, String>,
+    /// Whether the minion is all that the vendor supports there.
+    pub minion_only: bool,
+    /// Whether Salt can only be in its usual places: under no prefix, and in no virtual environment.
+    pub fixed_places: bool,
+    /// Whether a program's files cannot be replaced while it runs.
+    pub locks_programs: bool,
+    /// Whether Salt's root and our own folder are closed as a whole. No file then has an owner or a mode of its own.
+    pub private_folders: bool,
+    pub program_ending: String,
+    /// Where Salt's own Python is within its folder. The first that is there counts.
+    pub onedir_python: Vec<String>,
+    root_dir: PathBuf,
+    config_dir: PathBuf,
+    commands_dir: PathBuf,
+    onedir: PathBuf,
+    own_dir: Option<PathBuf>,
+    own_copy: PathBuf,
     /// `{}` stands for `minion`, `master` and so on.
     pub service_name: String,
     /// Commands that add the system user `salt`, and that remove it.
@@ -78,7 +98,7 @@ impl Default for Distro {
             package_managers: Vec::new(),
             older_managers: BTreeMap::new(),
             fallback: false,
-            glibc: true,
+            vendor_builds: true,
             end_of_life: BTreeMap::new(),
             init: "systemd".into(),
             stable: None,
@@ -87,6 +107,20 @@ impl Default for Distro {
             python: Vec::new(),
             newer_python: BTreeMap::new(),
             git: words("git"),
+            installer: None,
+            archives: [("aarch64", "linux-arm64.tar.xz"), ("x86_64", "linux-x86_64.tar.xz")]
+                .map(|(arch, ending)| (arch.into(), ending.into()))
+                .into(),
+            minion_only: false,
+            fixed_places: false,
+            locks_programs: false,
+            private_folders: false,
+            program_ending: String::new(),
+            onedir_python: words("bin/python3"),
+            root_dir: "/".into(),
+            onedir: ONEDIR.into(),
+            own_dir: None,
+            own_copy: "/usr/local/sbin/minion-bootstrap".into(),
             config_dir: "/etc/salt".into(),
             commands_dir: "/usr/bin".into(),
             service_name: "salt-{}".into(),
@@ -99,6 +133,17 @@ impl Default for Distro {
 }
 
 impl Distro {
+    pub fn places(&self) -> Places {
+        Places {
+            root: self.root_dir.clone(),
+            config: self.config_dir.clone(),
+            commands: self.commands_dir.clone(),
+            onedir: self.onedir.clone(),
+            own_folder: self.own_dir.clone(),
+            own_copy: self.own_copy.clone(),
+        }
+    }
+
     pub fn service_name(&self, daemon: Daemon) -> String {
         self.service_name.replace("{}", daemon.name())
     }
@@ -132,6 +177,7 @@ pub enum Stable {
     Vendor,
     Distro,
     Tarball,
+    Installer,
 }
 
 #[derive(Deserialize)]

@@ -2,14 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::path::within;
 use crate::base::shell::quote;
 use crate::model::distro::Distro;
 
-/// Where the vendor's packages and archive put Salt.
+/// Where the vendor's packages and archive put Salt on Linux.
 pub const ONEDIR: &str = "/opt/saltstack/salt";
 
-/// Where a system install leaves this program.
-pub const OWN_PATH: &str = "/usr/local/sbin/minion-bootstrap";
+/// What Salt's daemons fill as they run, within its root.
+const DATA_FOLDERS: [&str; 3] = ["var/cache/salt", "var/log/salt", "var/run/salt"];
+
+/// Where a system keeps things, unless it is told otherwise.
+#[derive(Clone)]
+pub struct Places {
+    /// Salt's own `root_dir`.
+    pub root: PathBuf,
+    pub config: PathBuf,
+    pub commands: PathBuf,
+    pub onedir: PathBuf,
+    /// Holds our records, log and lock. Without one they are in the system's usual folders.
+    pub own_folder: Option<PathBuf>,
+    /// Where a system install leaves this program.
+    pub own_copy: PathBuf,
+}
 
 #[derive(Clone)]
 pub struct Layout {
@@ -18,15 +33,23 @@ pub struct Layout {
     pub config: PathBuf,
     /// Where Salt's commands go, when no package puts them there.
     pub commands: PathBuf,
+    pub usual: Places,
+    pub distro: &'static Distro,
 }
 
 impl Layout {
-    pub fn new(distro: &Distro, prefix: Option<&Path>, config: Option<&Path>) -> Self {
+    #[cfg(test)]
+    pub fn new(distro: &'static Distro, prefix: Option<&Path>, config: Option<&Path>) -> Self {
+        Self::with_places(distro, distro.places(), prefix, config)
+    }
+
+    pub fn with_places(distro: &'static Distro, usual: Places, prefix: Option<&Path>, config: Option<&Path>) -> Self {
         let (usual_config, commands) = match prefix {
             Some(prefix) => (prefix.join("etc/salt"), prefix.join("bin")),
-            None => (distro.config_dir.clone(), distro.commands_dir.clone()),
+            None => (usual.config.clone(), usual.commands.clone()),
         };
-        Self { prefix: prefix.map(PathBuf::from), config: config.map_or(usual_config, PathBuf::from), commands }
+        let config = config.map_or(usual_config, PathBuf::from);
+        Self { prefix: prefix.map(PathBuf::from), config, commands, usual, distro }
     }
 
     /// Whether this is the host's own Salt, with its users, packages and init system, and not one under a prefix.
@@ -35,17 +58,35 @@ impl Layout {
     }
 
     /// Where an install leaves this program, if anywhere.
-    pub fn own_copy(&self) -> Option<&'static Path> {
-        self.is_system().then(|| Path::new(OWN_PATH))
+    pub fn own_copy(&self) -> Option<&Path> {
+        self.is_system().then_some(&self.usual.own_copy)
     }
 
-    /// An absolute path of the system, or the same path under the prefix.
+    /// A path within Salt's root, or the same path under the prefix.
     pub fn at(&self, path: &str) -> PathBuf {
-        self.prefix.as_ref().map_or_else(|| path.into(), |prefix| prefix.join(&path[1..]))
+        within(self.prefix.as_ref().unwrap_or(&self.usual.root), path)
+    }
+
+    /// Salt's root, where that is closed to other users as a whole.
+    pub fn private_root(&self) -> Option<&Path> {
+        self.distro.private_folders.then_some(&self.usual.root)
+    }
+
+    /// Whether each daemon's files are given to its user.
+    pub fn has_owners(&self) -> bool {
+        self.is_system() && self.private_root().is_none()
+    }
+
+    pub fn data_folders(&self) -> [PathBuf; 3] {
+        DATA_FOLDERS.map(|folder| self.at(folder))
+    }
+
+    fn own_file(&self, name: &str, usual_place: &str) -> PathBuf {
+        self.usual.own_folder.as_ref().map_or_else(|| self.at(usual_place), |folder| folder.join(name))
     }
 
     pub fn state(&self) -> PathBuf {
-        self.at("/var/lib/minion-bootstrap")
+        self.own_file("state", "/var/lib/minion-bootstrap")
     }
 
     pub fn receipt(&self) -> PathBuf {
@@ -67,15 +108,24 @@ impl Layout {
     }
 
     pub fn log(&self) -> PathBuf {
-        self.at("/var/log/minion-bootstrap.log")
+        self.own_file("minion-bootstrap.log", "/var/log/minion-bootstrap.log")
     }
 
     pub fn lock(&self) -> PathBuf {
-        self.at("/var/run/minion-bootstrap.lock")
+        self.own_file("minion-bootstrap.lock", "/var/run/minion-bootstrap.lock")
     }
 
     pub fn onedir(&self) -> PathBuf {
-        self.at(ONEDIR)
+        self.prefix.as_ref().map_or_else(|| self.usual.onedir.clone(), |prefix| within(prefix, &self.usual.onedir))
+    }
+
+    /// The file of one of Salt's commands in `folder`.
+    pub fn program_in(&self, folder: &Path, name: &str) -> PathBuf {
+        folder.join(format!("{name}{}", self.distro.program_ending))
+    }
+
+    pub fn command(&self, name: &str) -> PathBuf {
+        self.program_in(&self.commands, name)
     }
 
     pub fn virtualenv(&self) -> PathBuf {

@@ -21,3 +21,4 @@ pub mod step;
 pub mod token;
 pub mod token_store;
 pub mod version;
+pub mod windows;

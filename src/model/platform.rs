@@ -1,6 +1,7 @@
 //! The facts about a system that no run changes.
 
 use super::distro::Distro;
+use super::layout::Places;
 
 #[derive(Clone)]
 pub struct Platform {
@@ -12,9 +13,10 @@ pub struct Platform {
     pub name: String,
     pub arch: String,
     pub distro: &'static Distro,
+    pub places: Places,
     pub cores: usize,
-    /// Whether the vendor's builds, which need Linux and glibc, can run here.
-    pub glibc: bool,
+    /// Whether the vendor's builds can run here. Those for Linux need glibc.
+    pub vendor_builds: bool,
 }
 
 impl Platform {

@@ -1,5 +1,7 @@
 //! A process, and what a daemon's process was started with.
 
+use std::net::SocketAddr;
+
 use serde::{Deserialize, Serialize};
 
 /// The start time tells it from a later process that gets the same id.
@@ -19,4 +21,13 @@ pub struct Loaded {
     pub masters: Vec<String>,
     /// The checksum of the minion's private key, unless it had yet to make one.
     pub key: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Sockets {
+    pub listening_ports: Vec<u16>,
+    /// The paths of the Unix sockets that are listened on.
+    pub listening_paths: Vec<String>,
+    /// The far ends of established connections.
+    pub peers: Vec<SocketAddr>,
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::action::Origin;
 use crate::model::manifest::Bundle;
 
 use crate::base::network::Network;
@@ -42,6 +43,8 @@ pub struct Request {
     pub python: Option<String>,
     pub virtualenv: Option<PathBuf>,
     pub mirror: Option<Repository>,
+    /// Where the vendor's installers are, if not in the repository.
+    pub installers: Option<Origin>,
     pub repo_key: Option<Keyring>,
     pub sha256: Option<String>,
     pub bundle: Option<Bundle>,
@@ -86,6 +89,8 @@ pub struct Request {
     /// A digest of the arguments, which tells the same command from a different one.
     pub command: String,
 
+    /// An option has read standard input, which a later run of the same command would not have.
+    pub has_read_standard_input: bool,
     pub join: Option<Token>,
     /// The states to apply. An empty list is the highstate.
     pub apply: Option<Vec<String>>,

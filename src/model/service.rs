@@ -1,5 +1,7 @@
 //! A daemon as an init system knows it.
 
+use std::path::PathBuf;
+
 use super::command::Command;
 use super::daemon::Daemon;
 
@@ -27,7 +29,17 @@ pub struct State {
     pub defined: bool,
     pub enabled: bool,
     pub running: bool,
+    /// It is down, and its supervisor will start it again unless it is stopped.
+    pub restarting: bool,
     pub masked: bool,
     /// The user that the init system starts it as, if the definition names one.
     pub user: Option<String>,
+    /// The configuration folder that the definition names, where the init system can tell.
+    pub folder: Option<PathBuf>,
+}
+
+impl State {
+    pub fn needs_stop(&self) -> bool {
+        self.running || self.restarting
+    }
 }

@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -14,6 +14,7 @@ use anyhow::Result;
 use fs_err as fs;
 use jiff::Timestamp;
 
+use super::system::file_system;
 use super::{Account, accounts};
 use crate::base::problem::failure;
 use crate::model::access::Access;
@@ -105,7 +106,7 @@ impl Disk {
     pub fn read(&self, path: impl AsRef<Path>) -> Option<Rc<[u8]>> {
         match self.planned.get(path.as_ref()) {
             Some(planned) => planned.clone(),
-            None => self.look(|| fs::read(path.as_ref())).map(Rc::from),
+            None => self.look(|| file_system::read(path.as_ref())).map(Rc::from),
         }
     }
 
@@ -113,7 +114,7 @@ impl Disk {
     pub fn inspect<T>(&self, path: &Path, inspect: impl FnOnce(&[u8]) -> T) -> Option<T> {
         match self.planned.get(path) {
             Some(planned) => planned.as_deref().map(inspect),
-            None => self.look(|| fs::read(path)).as_deref().map(inspect),
+            None => self.look(|| file_system::read(path)).as_deref().map(inspect),
         }
     }
 
@@ -142,23 +143,26 @@ impl Disk {
     }
 
     pub fn link_target(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        self.look(|| fs::symlink_metadata(path.as_ref())).filter(|found| found.is_symlink())?;
         self.look(|| fs::read_link(path.as_ref()))
     }
 
     /// What a link leads to in the end. Any other path stands for itself.
     pub fn behind_link(&self, path: &Path) -> PathBuf {
-        self.link_target(path).and_then(|_| self.look(|| fs::canonicalize(path))).unwrap_or_else(|| path.into())
+        self.link_target(path)
+            .and_then(|_| self.look(|| file_system::canonicalize(path)))
+            .unwrap_or_else(|| path.into())
     }
 
     /// Where an entry really is: no folder above it is a link, though it may be one itself.
     pub fn real_place(&self, path: &Path) -> PathBuf {
-        let folder = path.parent().and_then(|folder| self.look(|| fs::canonicalize(folder)));
+        let folder = path.parent().and_then(|folder| self.look(|| file_system::canonicalize(folder)));
         folder.zip(path.file_name()).map_or_else(|| path.into(), |(folder, name)| folder.join(name))
     }
 
-    /// Told by device and inode, which sees through bind mounts as well as links.
+    /// It sees through mounts as well as links.
     pub fn is_same_file(&self, one: &Path, other: &Path) -> bool {
-        let identity = |path| self.look(|| fs::metadata(path)).map(|found| (found.dev(), found.ino()));
+        let identity = |path| self.look(|| file_system::identity(path));
         identity(one).is_some_and(|one| Some(one) == identity(other))
     }
 
@@ -192,8 +196,7 @@ impl Disk {
 
     /// When its contents, name or owner last changed. Unlike the time of modification, `cp -p` cannot set this back.
     pub fn changed_at(&self, path: &Path) -> Option<Timestamp> {
-        let found = self.look(|| fs::metadata(path))?;
-        Timestamp::new(found.ctime(), found.ctime_nsec() as i32).ok()
+        file_system::changed_at(&self.look(|| fs::metadata(path))?)
     }
 
     fn ownership(&self, path: &Path) -> Option<Ownership> {
@@ -204,8 +207,8 @@ impl Disk {
                 mode: access.mode(false),
             });
         }
-        let file = self.look(|| fs::metadata(path))?;
-        Some(Ownership { user: file.uid(), group: file.gid(), mode: file.mode() & 0o7777 })
+        let (Account { user, group }, mode) = file_system::ownership(&self.look(|| fs::metadata(path))?);
+        Some(Ownership { user, group, mode })
     }
 
     fn planned_under<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {

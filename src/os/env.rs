@@ -24,3 +24,13 @@ pub fn absolute(path: &Path) -> Option<PathBuf> {
 pub fn has_program(name: &str) -> bool {
     which::which(name).is_ok()
 }
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The system's name and release, where it has no os-release file.
+pub fn system_name_and_release() -> (String, String) {
+    let found = os_info::get();
+    (found.os_type().to_string(), found.version().to_string())
+}

@@ -1,13 +1,12 @@
 //! Runs a command that may take any time, and passes on what it says while it runs.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
 
 use super::clock::Stopwatch;
 use super::programs::{self, Ended};
-use super::unix::children;
+use super::system::children;
 use super::{files, signals};
 use crate::model::command::Command;
 
@@ -17,7 +16,7 @@ const ERROR_TAIL: u64 = 64 * 1024;
 /// `each_line` gets the lines of standard error as they come. The command keeps the caller's language settings.
 pub fn run(command: &Command, mut each_line: impl FnMut(&str)) -> Result<Ended> {
     let (stdout, stderr) = (children::output_file()?, children::output_file()?);
-    let mut child = programs::spawn(command, &stdout, &stderr)?;
+    let mut child = programs::spawn(command, Some((&stdout, &stderr)))?;
     let (start, mut lines) = (Stopwatch::start(), Lines { file: &stderr, read: 0, unfinished: Vec::new() });
     let status = loop {
         let status = child.try_wait()?;
@@ -43,17 +42,18 @@ struct Lines<'a> {
 
 impl Lines<'_> {
     fn pass_on(&mut self, each_line: &mut impl FnMut(&str)) -> Result<()> {
-        let mut buffer = [0; 8192];
-        // The command shares the file's position, so reading must not move it.
-        while let count @ 1.. = self.file.read_at(&mut buffer, self.read)? {
-            self.read += count as u64;
-            for piece in buffer[..count].split_inclusive(|byte| *byte == b'\n') {
+        loop {
+            let bytes = children::read_output(self.file, self.read..self.read + 8192)?;
+            if bytes.is_empty() {
+                return Ok(());
+            }
+            self.read += bytes.len() as u64;
+            for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
                 self.unfinished.extend(piece);
                 if piece.ends_with(b"\n") {
                     each_line(String::from_utf8_lossy(&std::mem::take(&mut self.unfinished)).trim_end());
                 }
             }
         }
-        Ok(())
     }
 }

@@ -2,10 +2,13 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
 use crate::base::text::{decode_input, read_limited, unreadable};
+
+static HAS_READ_STANDARD_INPUT: AtomicBool = AtomicBool::new(false);
 
 pub fn open(path: &Path) -> Result<File> {
     File::open(path).map_err(|error| unreadable(&path.display().to_string(), &error))
@@ -21,5 +24,10 @@ pub fn text(path: &Path) -> Result<String> {
 
 /// `name` is what messages call it.
 pub fn standard_input(name: &str) -> Result<Vec<u8>> {
+    HAS_READ_STANDARD_INPUT.store(true, Ordering::Relaxed);
     read_limited(std::io::stdin(), name)
+}
+
+pub fn has_read_standard_input() -> bool {
+    HAS_READ_STANDARD_INPUT.load(Ordering::Relaxed)
 }

@@ -4,14 +4,22 @@
 pub mod clock;
 mod disk;
 pub mod env;
+pub mod files;
 pub mod follow;
+pub mod given_files;
+pub mod given_trees;
 pub mod input;
 pub mod net;
+pub mod own_file;
 pub mod probe;
+pub mod processes;
 pub mod programs;
 pub mod random;
-mod unix;
+pub mod signals;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 
 pub use disk::Disk;
-pub use unix::accounts::{self, Account};
-pub use unix::{files, given_files, given_trees, interfaces, machine, own_file, processes, signals, startup};
+pub use system::accounts::{self, Account};
+pub use system::{interfaces, machine, private_folders, startup, windows_api};

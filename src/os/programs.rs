@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::clock::Stopwatch;
-use super::unix::children;
+use super::system::children;
 use super::{files, processes, signals};
 use crate::base::problem::failure;
 use crate::model::command::{Command, Limit};
@@ -49,7 +49,7 @@ pub fn run(command: &Command, started: impl FnOnce(u32)) -> Result<Ended> {
 pub fn run_watched(command: &Command, started: impl FnOnce(u32), mut watch: impl FnMut(&str)) -> Result<Ended> {
     let (stdout, stderr) = (children::output_file()?, children::output_file()?);
     // We read some of what tools print, so it must not be translated.
-    let mut child = spawn(&command.clone().env("LC_ALL", "C"), &stdout, &stderr)?;
+    let mut child = spawn(&command.clone().env("LC_ALL", "C"), Some((&stdout, &stderr)))?;
     started(child.id());
     let start = Stopwatch::start();
     let mut outputs = [Output::of(&stdout), Output::of(&stderr)];
@@ -142,19 +142,21 @@ impl Progress {
     }
 }
 
-/// Starts a program that outlives us, with its output appended to a file.
-pub fn start(command: &Command, output: &Path) -> Result<()> {
-    let output = files::open_to_append(output)?.into_file();
-    spawn(command, &output, &output).map(drop)
+/// Starts a program that outlives us, with its output appended to a file, if one is given.
+pub fn start(command: &Command, output: Option<&Path>) -> Result<()> {
+    let output = output.map(files::open_to_append).transpose()?;
+    spawn(command, output.as_ref().map(|output| (output.file(), output.file()))).map(drop)
 }
 
-pub(super) fn spawn(command: &Command, stdout: &File, stderr: &File) -> Result<Child> {
+pub(super) fn spawn(command: &Command, output: Option<(&File, &File)>) -> Result<Child> {
     let program = &command.argv[0];
     let mut process = std::process::Command::new(program);
-    process.args(&command.argv[1..]).envs(command.env.iter().cloned()).stdin(Stdio::null());
-    process.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    children::detach(&mut process);
-    process.spawn().map_err(|error| {
+    process.envs(command.env.iter().cloned()).stdin(Stdio::null());
+    match output {
+        Some((stdout, stderr)) => process.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?),
+        None => process.stdout(Stdio::null()).stderr(Stdio::null()),
+    };
+    children::spawn_detached(process, command).map_err(|error| {
         failure(format!("could not run {program}: {error}"), format!("check that {program} is installed and on PATH"))
     })
 }

@@ -5,6 +5,7 @@ mod apt;
 mod apt_rpm;
 mod dnf;
 mod emerge;
+pub mod installers;
 mod listing;
 mod other_sources;
 pub mod ownership;

@@ -19,7 +19,7 @@ pub fn plan(situation: &Situation) -> Vec<Action> {
     let host = situation.host;
     let owed = |daemon: &Daemon| host.has(*daemon) && host.receipt.owed_restarts.contains_key(daemon);
     let daemons: Vec<Daemon> = [Daemon::Master, Daemon::Minion, Daemon::Proxy].into_iter().filter(owed).collect();
-    if !host.layout.is_system() || daemons.is_empty() {
+    if !host.layout.has_owners() || daemons.is_empty() {
         return Vec::new();
     }
     let ours: Vec<&PathBuf> = host.receipt.originals.keys().collect();

@@ -41,8 +41,8 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<Form>) -> Result<Vec<
             r#"-J sets no user, so the master will run as root; add "user": "salt" for the packaged default"#.into(),
         );
     }
-    if packaged && host.layout.config != host.system.distro.config_dir {
-        let usual = host.system.distro.config_dir.display();
+    if packaged && host.layout.config != host.layout.usual.config {
+        let usual = host.layout.usual.config.display();
         warnings.push(format!(
             "packaged daemons read {usual}, not BS_SALT_ETC_DIR, unless their service sets SALT_CONFIG_DIR"
         ));
@@ -61,7 +61,8 @@ pub fn masterless_cannot_wait(minion: &Settings) -> anyhow::Error {
 
 pub fn other_folder(host: &Host) -> Option<String> {
     let (theirs, ours) = (host.other_minion_folder()?.display(), host.layout.config.display());
-    Some(format!("the minion's service has it read {theirs}, not {ours}; to work on that folder, set BS_SALT_ETC_DIR"))
+    let remedy = if host.system.distro.fixed_places { "" } else { "; to work on that folder, set BS_SALT_ETC_DIR" };
+    Some(format!("the minion's service has it read {theirs}, not {ours}{remedy}"))
 }
 
 fn cannot_tell(what: &str, doubt: &str) -> String {

@@ -44,7 +44,7 @@ impl BundlePlanner {
         let system_packages: Vec<Package> =
             dependencies.iter().chain(&situation.request.packages).map(|spec| package(spec)).collect();
         let mut collector = None;
-        if source.names().is_some() || !system_packages.is_empty() {
+        if source.uses_index() || !system_packages.is_empty() {
             let (manager, key) =
                 (situation.manager()?, source.uses_repository(situation).then(|| situation.scratch.join("key.gpg")));
             let unable = || {

@@ -53,8 +53,10 @@ impl Forecast {
         }
         let had: Vec<Daemon> = Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect();
         if let Some(home) = &salt.home {
-            let programs =
-                COMMANDS.iter().map(|name| program(salt.form, home, name)).filter(|path| !host.disk.exists(path));
+            let programs = COMMANDS
+                .iter()
+                .map(|name| program(&host.layout, salt.form, home, name))
+                .filter(|path| !host.disk.exists(path));
             host.disk =
                 host.disk.after(&programs.map(|path| Action::put(path, "", Access::Program)).collect::<Vec<_>>());
         }
@@ -68,11 +70,15 @@ impl Forecast {
             return;
         }
         host.disk.forget_planned_access();
-        let enabled = host.system.manager.is_some_and(|manager| manager.enables_services());
+        let enabled =
+            host.system.installer.is_some() || host.system.manager.is_some_and(|manager| manager.enables_services());
         for daemon in Daemon::ALL {
             if daemon != Daemon::Proxy && host.has(daemon) && !had.contains(&daemon) {
                 host.states.insert(daemon, State { defined: true, enabled, ..host.state(daemon) });
             }
+        }
+        if host.system.installer.is_some_and(|installer| installer.always_starts()) {
+            host.states.entry(Daemon::Minion).or_default().running = true;
         }
     }
 }

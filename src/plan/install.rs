@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::forecast::ExpectedSalt;
 use super::sources::{self, Source};
-use super::{Situation, configure, fips, post_install, situation, start};
+use super::{Situation, configure, fips, post_install, roles, situation, start};
 use crate::base::problem::Problem;
 use crate::host::Salt;
 use crate::model::action::Action;
@@ -28,6 +28,8 @@ pub struct Change {
     pub allow_starts: Steps<Install>,
     /// Removes the files of `-c` and `-k`, once all else has succeeded.
     pub consume: Steps<Start>,
+    /// Whether `install` stops the minion, and with it any job of its.
+    pub stops_minion: bool,
     pub warnings: Vec<String>,
 }
 
@@ -38,6 +40,8 @@ pub struct Finish {
     /// The daemons that have to be running when we are done.
     pub running: Vec<Daemon>,
     pub restart_put_off: bool,
+    /// Nothing has been changed: the same command runs again once the Salt job that runs us has returned.
+    pub run_put_off: bool,
     pub warnings: Vec<String>,
     /// Why the run fails, though all its steps succeed.
     pub unmet: Option<Problem>,
@@ -50,6 +54,7 @@ pub struct Planner {
 
 impl Planner {
     pub fn new(situation: &Situation) -> Result<Self> {
+        roles::refuse_what_salt_lacks(situation)?;
         Ok(Self { source: (!situation.request.config_only).then(|| sources::select(situation)).transpose()? })
     }
 
@@ -62,7 +67,7 @@ impl Planner {
         let dependencies =
             if version.is_none() && !request.skip_dependencies { source.dependencies(situation) } else { Vec::new() };
         let dependencies = situation.missing(&dependencies);
-        let needs_index = (source.names().is_some() && version.is_none())
+        let needs_index = (source.uses_index() && version.is_none())
             || !(dependencies.is_empty() && situation.missing(&request.packages).is_empty())
             || (request.upgrade && host.system.manager.is_some());
 

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Situation, list_setting};
+use crate::base::path::within;
 use crate::base::problem::{Problem, Status, refusal};
 use crate::host::Host;
 use crate::model::access::Access;
@@ -88,7 +89,7 @@ pub fn write_proof(situation: &Situation, token: &Token) -> Result<Steps<Configu
 }
 
 fn drop_in(token: &Token, host: &Host) -> Result<Action> {
-    let (path, settings) = (host.layout.config.join(PROOF_FILE), host.settings(Daemon::Minion));
+    let (path, settings) = (within(&host.layout.config, PROOF_FILE), host.settings(Daemon::Minion));
     // A minion sends the names in this list even if it has no such grains, so the proof need not be a grain.
     let names = list_setting::extended(&settings, &path, "autosign_grains", [proof(token, host)])?;
     let mut values = json!({"autosign_grains": names});

@@ -103,6 +103,10 @@ impl Install<'_> {
         self.performer.warn(seal::suggest(self.performer.host()).filter(|_| self.request.no_enable).as_slice());
         // A repository that does not work must not stay behind to break the host's own updates.
         let (version, change) = self.prepare().inspect_err(|_| self.clean_up(|performer| performer.undo()))?;
+        if self.would_end_our_job(&change) {
+            self.performer.perform(&watcher::run_after_job(self.performer.host(), self.request)?)?;
+            return Ok(Finish { run_put_off: true, ..Finish::default() });
+        }
         let is_guarded = self.needs_guard(&change);
         if is_guarded {
             self.start_watcher()?;
@@ -132,6 +136,10 @@ impl Install<'_> {
         }
         self.performer.perform(&change.consume)?;
         Ok(finish)
+    }
+
+    fn would_end_our_job(&self, change: &Change) -> bool {
+        change.stops_minion && self.performer.host().salt_job.is_some()
     }
 
     /// Whether `--or-revert` has anything to take back. A change that is carried on has its watcher already.
@@ -212,14 +220,17 @@ impl Install<'_> {
             (None, None) => UNKNOWN_VERSION.into(),
         };
         let mut change = self.planner.change(&self.situation_for_source(), &version)?;
+        change.stops_minion |= self.without_salt.is_some() && switch::stops_minion(self.performer.host());
         change.configure.append(states::configure(&self.situation()));
         join::check(&self.situation(), &change.configure)?;
         self.performer.warn(&change.warnings);
         self.performer.warn(going_back::check_or_revert(&self.situation(), &change)?.as_slice());
         self.performer.warn(going_back::warn_of_unseen_edits(&self.situation(), &change).as_slice());
         self.performer.warn(going_back::warn_of_unguarded_job(&self.situation(), &change).as_slice());
-        self.save_for_going_back(&version, &change)?;
-        self.performer.perform(&change.prepare)?;
+        if !self.would_end_our_job(&change) {
+            self.save_for_going_back(&version, &change)?;
+            self.performer.perform(&change.prepare)?;
+        }
         Ok((version, change))
     }
 
@@ -254,6 +265,9 @@ impl Install<'_> {
         let installed =
             self.performer.perform(&change.install).and_then(|_| self.performer.perform(&change.allow_starts));
         installed.inspect_err(|_| self.clean_up(|performer| performer.perform(&change.allow_starts).map(drop)))?;
+        if change.stops_minion {
+            self.performer.has_stopped(&[Daemon::Minion]);
+        }
         self.performer.look_again(expected)
     }
 

@@ -86,7 +86,8 @@ fn count_packages(situation: &Situation) -> Result<Vec<Fact>> {
 
 fn commands(situation: &Situation, salt: &Salt) -> Vec<Action> {
     let (host, Some(home)) = (situation.host, &salt.home) else { return Vec::new() };
-    let programs = COMMANDS.iter().map(|name| (host.layout.commands.join(name), program(salt.form, home, name)));
+    let programs =
+        COMMANDS.iter().map(|name| (host.layout.command(name), program(&host.layout, salt.form, home, name)));
     let present = programs.filter(|(path, target)| path != target && host.disk.exists(target));
     let command = |(path, target): (_, std::path::PathBuf)| {
         if host.layout.config == std::path::Path::new("/etc/salt") {

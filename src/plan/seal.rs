@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::going_back::{self, watcher};
+use crate::base::path::within;
 use crate::base::problem::failure;
 use crate::host::Host;
 use crate::model::action::Action;
-use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::step::{Remove, Step, Steps, Stop};
@@ -27,17 +27,16 @@ pub fn plan(host: &Host) -> Result<(Vec<Step>, Vec<String>)> {
     }
     let init = host.system.init;
     let mut stop = Steps::<Stop>::default();
-    if let Some(job) = host.salt_job {
-        let (mut actions, seal) = watcher::own_command(host, "seal");
-        let later = Command::script(include_str!("after_job.sh")).arg(job.to_string()).args(seal.argv);
-        actions.push(init.detach(later, "/dev/null".into()));
+    if host.salt_job.is_some() {
+        let (mut actions, seal) = watcher::own_command(host, &["seal", &watcher::after_job_option(host)]);
+        actions.push(init.detach(seal));
         stop.add("have the host sealed once this job has returned", actions);
         return Ok((stop.to_vec(), Vec::new()));
     }
     // A syndic signs in with the minion's key, and would make a new one.
     for daemon in [Daemon::Syndic, Daemon::Minion] {
         let (service, state) = (host.service(daemon), host.state(daemon));
-        if state.running {
+        if state.needs_stop() {
             stop.add(format!("stop {}", service.name), init.stop(&service));
         }
         if state.enabled {
@@ -53,9 +52,9 @@ pub fn plan(host: &Host) -> Result<(Vec<Step>, Vec<String>)> {
     identity.extend(host.disk.list(&pki).into_iter().filter(|file| is_minion_key(file)));
     identity.dedup();
     let is_kept_identity = |copy: &PathBuf| {
-        let in_key_folder = copy.parent().is_some_and(|folder| {
-            folder.ends_with(pki.strip_prefix("/").unwrap_or(&pki)) || folder.ends_with("pki/minion")
-        });
+        let in_key_folder = copy
+            .parent()
+            .is_some_and(|folder| folder.ends_with(within(Path::new(""), &pki)) || folder.ends_with("pki/minion"));
         (in_key_folder && is_minion_key(copy))
             || identity.iter().any(|file| file.file_name() == copy.file_name())
             || holds_private_key(copy)

@@ -72,7 +72,12 @@ impl<'a> Situation<'a> {
     pub fn manager(&self) -> Result<&'static dyn PackageManager> {
         self.host.system.manager.ok_or_else(|| {
             let message = format!("{} has no package manager that we know", self.host.system.name);
-            failure(message, "use the type `tarball`, and leave out -p and -U")
+            let hint = if self.host.system.installer.is_some() {
+                "leave out -p"
+            } else {
+                "use the type `tarball`, and leave out -p and -U"
+            };
+            failure(message, hint)
         })
     }
 

@@ -73,10 +73,10 @@ fn wanted_daemons(situation: &Situation, finish: &mut Finish) -> Vec<Daemon> {
             _ if host.state(*daemon).masked => {
                 let message = format!("{name} is masked, so it was not started");
                 if !request.no_start {
-                    finish.unmet = Some(
-                        Problem::failed(message)
-                            .hint(format!("run `systemctl unmask {name}` and then this command again, or add -X")),
-                    );
+                    finish.unmet = Some(Problem::failed(message).hint(format!(
+                        "run `{}` and then this command again, or add -X",
+                        host.system.init.how_to_unmask(&service)
+                    )));
                     return false;
                 }
                 message
@@ -102,7 +102,10 @@ fn define(situation: &Situation, finish: &mut Finish) -> Vec<Daemon> {
         if package_defines || state.masked || (daemon == Daemon::Proxy && !init.runs_proxies()) {
             continue;
         }
-        let writes = situation.pending(init.define(&service));
+        let mut writes = situation.pending(init.define(&service));
+        if !state.defined {
+            writes.extend(init.register(&service, &host.layout));
+        }
         if !writes.is_empty() {
             let reload = if host.system.booted { init.reload() } else { Vec::new() };
             finish.start.add(

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Situation;
+use crate::base::path::within;
 use crate::base::problem::refusal;
 use crate::base::text::listing;
 use crate::model::access::Access;
@@ -43,7 +44,7 @@ pub fn configure(situation: &Situation) -> Steps<Configure> {
         "file_roots": {"base": [states]},
         "pillar_roots": {"base": [pillar]},
     });
-    let path = host.layout.config.join(DROP_IN);
+    let path = within(&host.layout.config, DROP_IN);
     let write = Action::write(&path, yaml::from_value(&settings), Access::Daemon);
     if !host.disk.reflects(&write) {
         steps.add(format!("write {}", path.display()), [situation.note_restarts(&[Daemon::Minion]), write]);
@@ -75,7 +76,8 @@ fn mirror(disk: &Disk, tree: &Tree, copy: &Path) -> Vec<Action> {
 pub fn open_to_the_minion(situation: &Situation) -> Steps<Install> {
     let (host, mut steps) = (situation.host, Steps::default());
     let user = host.user_of(Daemon::Minion);
-    if let Some(path) = folder(situation).filter(|_| host.layout.is_system() && host.salt.is_some() && user != "root") {
+    if let Some(path) = folder(situation).filter(|_| host.layout.has_owners() && host.salt.is_some() && user != "root")
+    {
         let summary = format!("let {user} read {}", path.display());
         let (owner, access) = ("root".into(), Access::Daemon);
         steps.add(
@@ -95,7 +97,7 @@ pub fn apply(situation: &Situation) -> Result<Steps<Apply>> {
     }
     let masterless = host.settings(Daemon::Minion).is_masterless();
     // A job that runs us may itself be applying states, and would never let ours begin.
-    let command = states::command(&host.layout.commands.join("salt-call"), names, masterless, host.salt_job.is_none());
+    let command = states::command(&host.layout.command("salt-call"), names, masterless, host.salt_job.is_none());
     steps.add(format!("apply {}", if names.is_empty() { "the highstate".into() } else { listing(names) }), [command]);
     Ok(steps)
 }

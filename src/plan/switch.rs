@@ -50,7 +50,7 @@ pub fn remove_old_salt(situation: &Situation, new_form: Form) -> Steps<Install> 
     // The Python packages are installed again, into the new Salt.
     let begun = [situation.restarts_owed(&Daemon::ALL), Fact::Pip(host.receipt.pip.as_lost())];
     let packages: Vec<String> = old.packages.into_iter().collect();
-    let mut actions = [begun.map(Action::Note).into(), remove_packages(situation, &packages)].concat();
+    let mut actions = [begun.map(Action::Note).into(), make_room(host), remove_packages(situation, &packages)].concat();
     if old.form != Form::Packages && new_form == Form::Packages {
         // The packages bring commands and services of their own, which ours would hide.
         let commands = COMMANDS.iter().map(|name| host.layout.commands.join(name));
@@ -93,6 +93,19 @@ fn copies_of_extras(host: &Host) -> Vec<KeptCopy> {
     extras::added_by_others(host).into_iter().map(|folder| KeptCopy::of(folder, host)).collect()
 }
 
+/// Whether the minion has to be down while its Salt is taken away or replaced.
+pub fn stops_minion(host: &Host) -> bool {
+    host.system.installer.is_some() && host.state(Daemon::Minion).needs_stop()
+}
+
+/// An installer brings a service of its own, and takes it along when it goes.
+fn make_room(host: &Host) -> Vec<Action> {
+    let (init, minion) = (host.system.init, host.service(Daemon::Minion));
+    let stop = if stops_minion(host) { init.stop(&minion) } else { Vec::new() };
+    let is_ours = host.salt.as_ref().is_some_and(|salt| salt.form != Form::Packages);
+    [stop, if is_ours { init.unregister(&minion, &host.layout) } else { Vec::new() }].concat()
+}
+
 /// A virtual environment that was there before us may hold other things, so it stays.
 fn remove_home(host: &Host) -> Vec<Action> {
     let is_salts_alone =
@@ -105,6 +118,9 @@ fn remove_home(host: &Host) -> Vec<Action> {
 
 /// Their scripts neither stop a daemon nor take its configuration along.
 pub fn remove_packages(situation: &Situation, packages: &[String]) -> Vec<Action> {
+    if let Some(installer) = situation.host.system.installer.filter(|_| !packages.is_empty()) {
+        return sources::installer::remove(situation, installer);
+    }
     let manager = situation.host.system.manager.filter(|_| !packages.is_empty());
     manager
         .map(|manager| without_starts(situation, manager.remove_salt_alone(&situation.packaging(), packages)))

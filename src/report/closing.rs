@@ -117,6 +117,14 @@ pub fn no_verdict_before_restart(host: &Host) -> Problem {
         .hint(hint)
 }
 
+pub fn say_run_is_put_off(host: &Host, report: &mut Report) {
+    report.say(
+        "The minion is running this job, and has to stop for this. The command will run when the job has returned",
+    );
+    let (status, log) = (host.layout.own_command("status"), host.layout.log());
+    report.say(&format!("The outcome is still open: `{status}` gives it, and {} has the details", log.display()));
+}
+
 pub fn last_change_as_json(state: Option<&SavedState>) -> Value {
     let time = |state: &SavedState| state.time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     state.map(|state| json!({"outcome": state.outcome.name(), "cause": state.cause, "time": time(state)})).into()

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use crate::os::Disk;
+use crate::os::{Disk, files};
 
 /// The characters that make a path a pattern.
 pub const WILDCARDS: [char; 3] = ['*', '?', '['];
@@ -26,7 +26,11 @@ fn entries_matching(disk: &Disk, folder: &Path, part: Component) -> Vec<PathBuf>
         Component::ParentDir => vec![disk.behind_link(folder).parent().unwrap_or(folder).into()],
         Component::Normal(_) if name.contains(WILDCARDS) => {
             let Some(pattern) = compile(&name) else { return Vec::new() };
-            let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+            let options = MatchOptions {
+                require_literal_leading_dot: true,
+                case_sensitive: !files::IGNORES_CASE,
+                ..MatchOptions::new()
+            };
             let mut entries = disk.list(folder);
             entries.retain(|path| {
                 let entry = path.file_name().unwrap_or_default().to_string_lossy();

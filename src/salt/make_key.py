@@ -17,7 +17,7 @@ def write(name: str, contents: bytes, mode: int) -> None:
         file.write(contents)
         file.flush()
         os.fsync(file.fileno())
-    os.rename(draft, os.path.join(folder, name))
+    os.replace(draft, os.path.join(folder, name))
 
 
 def main() -> None:

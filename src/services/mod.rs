@@ -1,29 +1,41 @@
 //! Init systems. Each turns what we want into actions, and can say how a service stands.
 
+mod launchd;
 mod none;
 mod openrc;
 mod rc;
 mod rcctl;
 mod runit;
+mod scm;
 mod spawned;
 mod systemd;
 mod sysv;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::model::action::Action;
 use crate::model::command::Command;
+use crate::model::layout::Layout;
 use crate::model::service::{Service, State};
 use crate::os::Disk;
 
 pub use none::NoInit;
+
 pub use spawned::Spawned;
 
 /// In the order in which they are looked for.
-const ALL: &[&dyn Init] = &[&systemd::Systemd, &openrc::OpenRc, &runit::Runit, &sysv::SysV, &rc::Rc, &rcctl::Rcctl];
+const ALL: &[&dyn Init] = &[
+    &scm::Scm,
+    &launchd::Launchd,
+    &systemd::Systemd,
+    &openrc::OpenRc,
+    &runit::Runit,
+    &sysv::SysV,
+    &rc::Rc,
+    &rcctl::Rcctl,
+];
 
 pub fn named(name: &str) -> &'static dyn Init {
     ALL.iter().copied().find(|init| init.name() == name).unwrap_or(&NoInit)
@@ -62,6 +74,21 @@ pub trait Init: Sync {
         Vec::new()
     }
 
+    /// As `define`, where a definition is no file. Used while the service is absent, and leaves it off at boot.
+    fn register(&self, _service: &Service, _layout: &Layout) -> Vec<Action> {
+        Vec::new()
+    }
+
+    /// Takes `register` back. It must work when nothing is registered.
+    fn unregister(&self, _service: &Service, _layout: &Layout) -> Vec<Action> {
+        Vec::new()
+    }
+
+    /// How a person lets a masked service start again.
+    fn how_to_unmask(&self, service: &Service) -> String {
+        format!("systemctl unmask {}", service.name)
+    }
+
     /// Has a running init notice definitions that were written or removed.
     fn reload(&self) -> Vec<Action> {
         Vec::new()
@@ -83,13 +110,13 @@ pub trait Init: Sync {
     fn restart(&self, service: &Service) -> Option<Command>;
 
     /// Starts `command` where stopping the minion does not end it, and does not wait for it.
-    fn detach(&self, command: Command, output: PathBuf) -> Action {
-        Action::Spawn { command, output }
+    fn detach(&self, command: Command) -> Action {
+        Action::Spawn { command, output: None }
     }
 
     /// As `detach`, for the watcher of a change. Where the init system can, it also starts it again after a boot.
     fn start_watcher(&self, command: Command) -> Vec<Action> {
-        vec![self.detach(command, "/dev/null".into())]
+        vec![self.detach(command)]
     }
 
     /// Empty if nothing of a watcher is left.

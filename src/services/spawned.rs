@@ -33,7 +33,7 @@ impl Init for Spawned {
     }
 
     fn start(&self, service: &Service) -> Vec<Action> {
-        vec![Action::Spawn { command: service.command.clone(), output: output(service) }]
+        vec![Action::Spawn { command: service.command.clone(), output: Some(output(service)) }]
     }
 
     fn stop(&self, service: &Service) -> Vec<Action> {

@@ -1,6 +1,6 @@
 //! systemd.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -49,6 +49,7 @@ impl Init for Systemd {
             running: matches!(property("ActiveState="), Some("active" | "reloading")),
             masked: at_boot.starts_with("masked"),
             user: property("User=").filter(|user| !user.is_empty()).map(String::from),
+            ..State::default()
         })
     }
 
@@ -96,7 +97,7 @@ impl Init for Systemd {
     }
 
     /// A process of our own would be in the minion's cgroup, and die with it.
-    fn detach(&self, command: Command, _output: PathBuf) -> Action {
+    fn detach(&self, command: Command) -> Action {
         // systemd expands variables in the command of a transient unit too.
         let words = command.argv.iter().map(|word| word.replace('$', "$$"));
         Command::new("systemd-run")

@@ -57,7 +57,9 @@ pub fn all() -> Vec<Key> {
 
 impl Key {
     fn of(option: &Arg) -> Option<Self> {
-        let name = option.get_long().filter(|name| !["settings", "version", "help"].contains(name))?;
+        let name = option
+            .get_long()
+            .filter(|name| !["settings", "version", "help"].contains(name) && !option.is_hide_set())?;
         let parsed_as = option.get_value_parser().type_id();
         let form = match option.get_value_names().and_then(|names| names.first()).map(|name| name.as_str()) {
             _ if matches!(option.get_action(), ArgAction::SetTrue) => Form::Switch,

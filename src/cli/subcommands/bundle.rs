@@ -38,7 +38,7 @@ pub fn run(output: &Path, mut flags: Install, common: &Common, report: &mut Repo
     }
     let (mut system, layout) = locate(common)?;
     // What this host has installed, its libc too, says nothing of the hosts that the bundle is for.
-    system.platform.glibc = system.distro.glibc;
+    system.platform.vendor_builds = system.distro.vendor_builds;
     let host = Host::bare(system, layout);
 
     let temporary = (!common.dry_run).then(|| scratch_in(request.tmp_dir.as_deref().unwrap_or(folder))).transpose()?;

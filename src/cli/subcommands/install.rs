@@ -72,7 +72,7 @@ pub fn carry_out(mut request: Request, common: &Common, report: &mut Report) -> 
         forecast(&request, &observe(&request, &system, &layout)?, &layout.scratch())?;
     }
     signals::watch()?;
-    let lock = Lock::acquire(&layout.lock(), report)?;
+    let lock = Lock::acquire(&layout, report)?;
     let host = observe(&request, &system, &layout)?;
     if let Some(state) = host.undecided_change() {
         // This run carries that change on: under its guard, and without making a second new key.
@@ -81,13 +81,14 @@ pub fn carry_out(mut request: Request, common: &Common, report: &mut Report) -> 
         request.new_key &= !state.applied;
     }
     let title = title(&request, &host);
-    run_locked(&request, host, lock, &title, report)?;
-    report.say(if request.config_only { "Salt configured!" } else { "Salt installed!" });
+    if !run_locked(&request, host, lock, &title, report)?.run_put_off {
+        report.say(if request.config_only { "Salt configured!" } else { "Salt installed!" });
+    }
     Ok(())
 }
 
 /// Also the watcher's way to finish a change.
-pub fn run_locked(request: &Request, host: Host, lock: Lock, title: &str, report: &mut Report) -> Result<()> {
+pub fn run_locked(request: &Request, host: Host, lock: Lock, title: &str, report: &mut Report) -> Result<Finish> {
     let in_tmp_dir = request.tmp_dir.as_deref().map(scratch_in).transpose()?;
     let scratch = in_tmp_dir.as_ref().map_or(host.layout.scratch(), |folder| folder.path().into());
     report.begin(title, step::count(&forecast(request, &host, &scratch)?.steps));
@@ -111,10 +112,13 @@ pub fn run_locked(request: &Request, host: Host, lock: Lock, title: &str, report
     run.report.set("last_change", closing::last_change_as_json(run.saved_state()));
     let [minion, master] = [Daemon::Minion, Daemon::Master].map(|daemon| run.host.settings(daemon).to_json());
     run.report.set("settings", json!({"minion": minion, "master": master}));
-    let outcome = outcome.and_then(|finish| say_how_it_stands(&mut run, request, &finish));
+    let outcome = outcome.and_then(|finish| say_how_it_stands(&mut run, request, &finish).map(|()| finish));
     let host = run.host.clone();
-    run.close(outcome)?;
-    apply::states::run(&Situation::new(request, &host, &scratch), report)
+    let finish = run.close(outcome)?;
+    if !finish.run_put_off {
+        apply::states::run(&Situation::new(request, &host, &scratch), report)?;
+    }
+    Ok(finish)
 }
 
 fn forecast(request: &Request, host: &Host, scratch: &Path) -> Result<Forecast> {
@@ -149,6 +153,10 @@ fn title(request: &Request, host: &Host) -> String {
 
 fn say_how_it_stands(run: &mut Run, request: &Request, finish: &Finish) -> Result<()> {
     let Run { host, report, verdict, changed, .. } = run;
+    if finish.run_put_off {
+        closing::say_run_is_put_off(host, report);
+        return request.wait.map_or(Ok(()), |_| Err(closing::no_verdict_before_restart(host).into()));
+    }
     closing::say_what_runs(host, finish, verdict.as_ref(), *changed, report);
     let Some(verdict) = verdict.as_ref().filter(|_| host.salt.is_some() && !finish.restart_put_off) else {
         return Ok(());

@@ -51,6 +51,7 @@ pub fn run(cli: Cli, report: &mut Report) -> Result<()> {
     {
         report.warn("earlier runs and most of Salt's files are hidden from this user; as root, the plan may differ");
     }
+    common.after_job.map_or(Ok(()), watch::wait_for_job)?;
     match task {
         None => install::run(install, &common, report),
         Some(Task::Detect) => detect::run(&common, report),
@@ -92,7 +93,14 @@ fn locate(common: &Common) -> Result<(System, Layout)> {
     }
     let config = variables::path("BS_SALT_ETC_DIR").filter(|_| prefix.is_none());
     let config = config.map(|folder| values::absolute(&folder, "BS_SALT_ETC_DIR")).transpose()?;
-    let layout = Layout::new(system.distro, prefix.as_deref(), config.as_deref());
+    if system.distro.fixed_places && (prefix.is_some() || config.is_some()) {
+        let message = format!(
+            "Salt's service on {} has one place, which --prefix and BS_SALT_ETC_DIR cannot move",
+            system.distro.name
+        );
+        return Err(refusal(message, "leave them out; --dry-run shows what a run would do"));
+    }
+    let layout = Layout::with_places(system.distro, system.places.clone(), prefix.as_deref(), config.as_deref());
     Ok((system, layout))
 }
 
@@ -100,7 +108,8 @@ fn require_root(layout: &Layout) -> Result<()> {
     if !layout.is_system() || accounts::we_are_root() {
         return Ok(());
     }
-    Err(refusal("this needs root", "run it with sudo; --dry-run and --prefix need no root"))
+    let (message, hint) = accounts::NEEDS_ROOT;
+    Err(refusal(message, hint))
 }
 
 fn print_plan(forecast: &Forecast, common: &Common, report: &mut Report) {

@@ -13,7 +13,8 @@ use crate::model::request::Request;
 use crate::model::saved_state::{Outcome, Reason, SavedState};
 use crate::os::{files, signals};
 use crate::plan::forecast::Forecast;
-use crate::plan::going_back::{self, Way};
+use crate::plan::going_back::{self, Way, watcher};
+use crate::plan::order::Performer;
 use crate::report::{Report, closing};
 
 pub fn run(common: &Common, report: &mut Report) -> Result<()> {
@@ -24,7 +25,7 @@ pub fn run(common: &Common, report: &mut Report) -> Result<()> {
         signals::watch()?;
     }
     let lock = (!common.dry_run && files::exists(&layout.last_change()))
-        .then(|| Lock::acquire(&layout.lock(), report))
+        .then(|| Lock::acquire(&layout, report))
         .transpose()?;
     let host = Host::observe(&system, &layout)?;
     report.set("last_change", closing::last_change_as_json(host.last_change.as_ref()));
@@ -38,6 +39,15 @@ pub fn run(common: &Common, report: &mut Report) -> Result<()> {
     }
     let reason = state.going_back.unwrap_or(Reason::Asked);
     match lock {
+        Some(lock) if host.salt_job.is_some() && Way::of(&state, reason, &host).stops_minion(&host) => {
+            let (request, scratch) = (Request::default(), layout.scratch());
+            let steps = watcher::run_after_job(&host, &request)?;
+            let mut run = Run::new(&request, host.clone(), &scratch, Some(lock), report);
+            let outcome = run.perform(&steps);
+            run.close(outcome)?;
+            closing::say_run_is_put_off(&host, report);
+            Ok(())
+        }
         Some(lock) => go_back(host, state, reason, lock, report),
         None => {
             let way = Way::of(&state, reason, &host);

@@ -47,7 +47,7 @@ pub fn run(common: &Common, report: &mut Report) -> Result<()> {
     }
 
     signals::watch()?;
-    let lock = Lock::acquire(&layout.lock(), report)?;
+    let lock = Lock::acquire(&layout, report)?;
     let host = observe()?;
     let is_put_off = host.salt_job.is_some();
     report.begin("Sealing this host", step::count(&forecast.steps));

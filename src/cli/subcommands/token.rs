@@ -155,7 +155,7 @@ fn observe(common: &Common, report: &mut Report) -> Result<(Host, Option<Lock>)>
         signals::watch()?;
         // The lock would make the folder of a prefix that has no Salt.
         let is_there = layout.is_system() || files::exists(&layout.receipt());
-        lock = is_there.then(|| Lock::acquire(&layout.lock(), report)).transpose()?;
+        lock = is_there.then(|| Lock::acquire(&layout, report)).transpose()?;
     }
     Ok((Host::observe(&system, &layout)?, lock))
 }

@@ -24,9 +24,8 @@ pub fn run(purge: bool, common: &Common, report: &mut Report) -> Result<()> {
         require_root(&layout)?;
         signals::watch()?;
     }
-    let lock = (!common.dry_run && files::exists(&layout.receipt()))
-        .then(|| Lock::acquire(&layout.lock(), report))
-        .transpose()?;
+    let lock =
+        (!common.dry_run && files::exists(&layout.receipt())).then(|| Lock::acquire(&layout, report)).transpose()?;
     let host = Host::observe(&system, &layout)?;
     let uninstall = Uninstall::of(&host, purge)?;
     let forecast = Forecast::of(&host, |performer| uninstall.run(performer))?;
@@ -35,7 +34,7 @@ pub fn run(purge: bool, common: &Common, report: &mut Report) -> Result<()> {
         return Ok(());
     }
     if host.salt_job.is_some() && uninstall.stops(Daemon::Minion) {
-        let hint = "run it outside the minion, such as with `systemd-run minion-bootstrap uninstall`";
+        let hint = "run it outside the minion; under systemd, `systemd-run minion-bootstrap uninstall` does that";
         return Err(refusal("the minion is running this command, and stopping it would cut the uninstall short", hint));
     }
 

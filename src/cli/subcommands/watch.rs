@@ -28,7 +28,7 @@ pub fn run(common: &Common, report: &mut Report) -> Result<()> {
     signals::watch()?;
     loop {
         let Some(number) = wait_for_turn(&layout)? else { return Ok(()) };
-        let lock = Lock::acquire(&layout.lock(), report)?;
+        let lock = Lock::acquire(&layout, report)?;
         let host = Host::observe(&system, &layout)?;
         // While we waited for the lock, another run may have decided the change, or made a new one.
         if let Some(state) =
@@ -71,5 +71,12 @@ fn finish(host: Host, mut state: SavedState, lock: Lock, report: &mut Report) ->
         is_watcher: true,
         ..Request::for_restarts()
     };
-    install::run_locked(&request, host, lock, "Finishing the last change", report)
+    install::run_locked(&request, host, lock, "Finishing the last change", report).map(drop)
+}
+
+/// For a run that a Salt job has left for later.
+pub fn wait_for_job(job: i32) -> Result<()> {
+    let job = processes::identify(job);
+    clock::poll(JOB_LIMIT, || Ok((!job.iter().any(processes::is_alive)).then_some(())))?;
+    clock::sleep(RESULT_TIME)
 }

@@ -8,6 +8,9 @@ use anyhow::Result;
 use crate::model::command::Command;
 use crate::os::probe;
 
+/// For a run that needs `we_are_root`: what is wrong, and what to do.
+pub const NEEDS_ROOT: (&str, &str) = ("this needs root", "run it with sudo; --dry-run and --prefix need no root");
+
 #[derive(Clone, Copy)]
 pub struct Account {
     pub user: u32,

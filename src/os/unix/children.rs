@@ -11,9 +11,10 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 /// In a session of its own a program has no terminal: it cannot prompt, and neither Ctrl-C nor a hang-up reaches it.
-pub fn detach(command: &mut Command) {
+pub fn spawn_detached(mut process: Command, command: &crate::model::command::Command) -> io::Result<Child> {
     // SAFETY: setsid is safe to call between fork and exec.
-    unsafe { command.pre_exec(|| nix::unistd::setsid().map(drop).map_err(io::Error::from)) };
+    unsafe { process.pre_exec(|| nix::unistd::setsid().map(drop).map_err(io::Error::from)) };
+    process.args(&command.argv[1..]).spawn()
 }
 
 pub fn terminate_group(child: &Child) {

@@ -4,6 +4,17 @@ use std::env::consts::ARCH;
 use std::fs;
 use std::io::Read;
 
+use crate::model::layout::Places;
+
+pub const OS_RELEASE_FILES: &[&str] = &["/etc/os-release", "/usr/lib/os-release"];
+/// Whether TLS should have the system judge a certificate, since its list of roots is not whole.
+pub const JUDGES_CERTIFICATES: bool = false;
+
+/// Where this host keeps things. Salt for Unix has its places built in.
+pub fn places(usual: Places) -> Places {
+    usual
+}
+
 /// A 64-bit kernel runs this static program even where all others are 32-bit, as on many a Raspberry Pi.
 pub fn architecture_of_programs() -> &'static str {
     let mut header = [0; 5];
@@ -15,22 +26,16 @@ pub fn architecture_of_programs() -> &'static str {
     }
 }
 
-pub fn has_glibc_loader() -> bool {
+/// Those for Linux need glibc's loader.
+pub fn runs_vendor_builds() -> bool {
+    if cfg!(target_os = "macos") {
+        return true;
+    }
     let files = ["/lib", "/lib64"].into_iter().flat_map(fs::read_dir).flatten().flatten();
     let mut names = files.filter_map(|file| file.file_name().into_string().ok());
     names.any(|name| name.starts_with("ld-linux") || name.starts_with("ld64.so"))
 }
 
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
 pub fn host_name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into()
-}
-
-/// The system's name and release, where it has no os-release file.
-pub fn name_and_release() -> (String, String) {
-    let found = os_info::get();
-    (found.os_type().to_string(), found.version().to_string())
 }

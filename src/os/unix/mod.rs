@@ -1,13 +1,11 @@
-//! Linux and the BSDs.
+//! Linux, macOS and the BSDs.
 
 pub mod accounts;
 pub mod children;
-pub mod files;
-pub mod given_files;
-pub mod given_trees;
+pub mod file_system;
 pub mod interfaces;
 pub mod machine;
-pub mod own_file;
+pub mod private_folders;
 pub mod processes;
-pub mod signals;
 pub mod startup;
+pub mod windows_api;

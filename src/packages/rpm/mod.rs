@@ -164,7 +164,7 @@ pub fn check_installed(packages: &[Package]) -> Command {
 /// rpm renames an edited configuration file as it removes its package.
 pub fn keep_configuration(context: &Context) -> Action {
     let script = r#"for saved in "$1"/*.rpmsave; do [ ! -f "$saved" ] || [ -e "${saved%.*}" ] || mv "$saved" "${saved%.*}"; done"#;
-    Command::script(script).arg(&context.platform.distro.config_dir).into()
+    Command::script(script).arg(&context.platform.places.config).into()
 }
 
 /// Some tools download without checking signatures, and rpm installs a file whose key it lacks.

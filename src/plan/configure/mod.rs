@@ -14,6 +14,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::{Change, Situation, advice};
+use crate::base::path::within;
 use crate::model::access::Access;
 use crate::model::action::{Action, File};
 use crate::model::daemon::Daemon;
@@ -83,6 +84,7 @@ pub fn plan(situation: &Situation, form: Option<Form>, change: &mut Change) -> R
     change.warnings.append(&mut draft.warnings);
     change.warnings.extend(advice::on(situation, &draft.disk, form_in_force)?);
     if !draft.steps.is_empty() || form.is_some() {
+        change.configure.append(close_root(situation, !draft.steps.is_empty()));
         // So that `uninstall --purge` can also take what the packages and the daemons will put there.
         let folder = host.disk.behind_link(&host.layout.config);
         match (&host.salt, host.disk.exists(&folder)) {
@@ -111,9 +113,21 @@ pub fn plan(situation: &Situation, form: Option<Form>, change: &mut Change) -> R
     Ok(())
 }
 
+/// Comes before any file is written there. An installer also sets aside a configuration that has another owner.
+fn close_root(situation: &Situation, configures: bool) -> Steps<Configure> {
+    let (Situation { request, host, .. }, mut steps) = (situation, Steps::default());
+    let may_install = !request.config_only && situation.version_to_keep().is_none();
+    if let Some(root) = host.layout.private_root().filter(|_| configures || may_install) {
+        steps.note(situation.new_facts((!host.disk.exists(root)).then(|| Fact::WasAbsent(root.into()))));
+        let folders = [root, &host.layout.config].map(|folder| Action::MakePrivate(folder.into()));
+        steps.add(format!("close {} to other users", root.display()), folders);
+    }
+    steps
+}
+
 impl Draft<'_> {
     fn path(&self, name: &str) -> PathBuf {
-        self.situation.host.layout.config.join(name)
+        within(&self.situation.host.layout.config, name)
     }
 
     fn settings(&self, daemon: Daemon) -> Settings {

@@ -7,6 +7,7 @@ use crate::host::Host;
 use crate::model::daemon::Daemon;
 use crate::model::saved_state::Role;
 use crate::model::step::{Revert, Steps};
+use crate::plan::switch;
 
 impl Way {
     /// A daemon that still runs as the process that it was has seen nothing of the change.
@@ -40,7 +41,7 @@ impl Way {
         };
         let roles = self.to.roles.iter().rev();
         roles
-            .filter(|(daemon, role)| host.state(**daemon).running && must_stop(**daemon, role))
+            .filter(|(daemon, role)| host.state(**daemon).needs_stop() && must_stop(**daemon, role))
             .map(|(daemon, _)| *daemon)
             .collect()
     }
@@ -50,6 +51,22 @@ impl Way {
         let is_added =
             |daemon: &Daemon| host.is_set_up(*daemon) && !self.to.roles.contains_key(daemon) && came_with_it(daemon);
         Daemon::ALL.into_iter().filter(is_added).collect()
+    }
+
+    /// Whether the minion has to be down while Salt's own files go back.
+    pub fn stops_minion(&self, host: &Host) -> bool {
+        (self.to.package_files.is_some() || !self.to.trees.is_empty()) && switch::stops_minion(host)
+    }
+
+    /// A service that is no file does not come back with the files.
+    pub(super) fn register_as_before(&self, host: &Host) -> Steps<Revert> {
+        let mut steps = Steps::default();
+        for daemon in self.to.roles.keys().filter(|daemon| host.has(**daemon) && !host.state(**daemon).defined) {
+            let service = host.service(*daemon);
+            steps
+                .add(format!("define the service {}", service.name), host.system.init.register(&service, &host.layout));
+        }
+        steps
     }
 
     /// Packages enable and disable their services as they come and go.

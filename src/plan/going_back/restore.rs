@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::base::path::within;
 use crate::base::problem::{Status, failure, refusal};
 use crate::base::text::listing;
 use crate::host::Host;
@@ -16,6 +17,7 @@ use crate::model::saved_state::{After, Before, Reason, SavedState};
 use crate::model::step::{Revert, Steps};
 use crate::plan::extras::{self, KeptCopy};
 use crate::plan::order::{self, Performer};
+use crate::plan::sources::installer;
 use crate::plan::{Situation, switch};
 
 pub struct Way {
@@ -42,6 +44,8 @@ pub fn run(way: &Way, performer: &mut dyn Performer) -> Result<()> {
     performer.perform(&steps)?;
     performer.has_stopped(&stopped);
     performer.look_again(None)?;
+    performer.perform(&way.register_as_before(performer.host()))?;
+    performer.look_again(None)?;
     performer.perform(&way.enable_as_before(performer.host()))?;
     match order::install(&request, &scratch, performer) {
         // The minion runs as it did. That its master refuses it is not the fault of going back.
@@ -52,7 +56,7 @@ pub fn run(way: &Way, performer: &mut dyn Performer) -> Result<()> {
 
 impl Way {
     pub fn of(state: &SavedState, reason: Reason, host: &Host) -> Self {
-        let rejected = host.layout.state().join(format!("kept/rejected-{}", state.time.as_second()));
+        let rejected = host.layout.state().join("kept").join(format!("rejected-{}", state.time.as_second()));
         Self { reason, to: state.target(reason), after: state.after.clone(), rejected }
     }
 
@@ -75,7 +79,10 @@ impl Way {
                 format!("`{}` does that once the job has returned", host.layout.own_command("seal")),
             ));
         }
-        let stopped = self.daemons_to_stop(host, &files, &restarts);
+        let mut stopped = self.daemons_to_stop(host, &files, &restarts);
+        if salt_too && self.stops_minion(host) && host.salt_job.is_none() && !stopped.contains(&Daemon::Minion) {
+            stopped.push(Daemon::Minion);
+        }
         for daemon in &stopped {
             let service = host.service(*daemon);
             steps.add(format!("stop {}", service.name), host.system.init.stop(&service));
@@ -88,7 +95,7 @@ impl Way {
         for daemon in self.added_roles(host).into_iter().rev() {
             let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
             let (stop, disable) =
-                (state.running.then(|| init.stop(&service)), state.enabled.then(|| init.disable(&service)));
+                (state.needs_stop().then(|| init.stop(&service)), state.enabled.then(|| init.disable(&service)));
             steps.add(
                 format!("stop and disable {}, which the change added", service.name),
                 stop.into_iter().chain(disable).flatten(),
@@ -119,7 +126,10 @@ impl Way {
                 let coming_back = Fact::PackagesAdded(&claims.ours & &salt.packages);
                 steps.note(claims.facts.into_iter().chain([coming_back]));
             }
-            let install = situation.manager()?.install_saved(&situation.packaging(), folder);
+            let install = match host.system.installer {
+                Some(installer) => installer::install_saved(situation, installer, &salt.version, folder),
+                None => situation.manager()?.install_saved(&situation.packaging(), folder),
+            };
             steps.add(format!("install Salt {} again", salt.version), switch::without_starts(situation, install));
         }
         if host.system.booted && files.iter().any(|path| !path.starts_with(&host.layout.config)) {
@@ -236,7 +246,7 @@ impl Way {
         }
         let folder_of =
             |path: &Path| Action::MakeFolder { path: path.parent().unwrap_or(path).into(), access: Access::Everyone };
-        let rejected = self.rejected.join(path.strip_prefix("/").unwrap_or(path));
+        let rejected = within(&self.rejected, path);
         let mut actions = Vec::new();
         if now.is_some() {
             actions.extend([folder_of(&rejected), Action::Copy { from: path.into(), to: rejected }]);

@@ -10,6 +10,7 @@ use crate::model::receipt::{Fact, Form};
 use crate::model::step::{self, Prepare, Steps};
 use crate::packages::Package;
 use crate::plan::forecast::ExpectedSalt;
+use crate::plan::sources::installer;
 use crate::plan::{Change, Situation, extras, post_install};
 
 #[derive(Default)]
@@ -74,12 +75,16 @@ pub fn forget(host: &Host) -> Vec<Action> {
 
 fn download_installed(situation: &Situation) -> Steps<Prepare> {
     let (host, mut steps) = (situation.host, Steps::default());
-    let (Some(manager), Some(salt)) = (host.system.manager, host.salt_in_brief()) else { return steps };
+    let Some(salt) = host.salt_in_brief() else { return steps };
     let at_its_version =
         |name: &String| Package { name: name.clone(), version: Some(host.packages[name].version.clone()) };
     let (packages, folder): (Vec<Package>, _) =
         (salt.packages.iter().map(at_its_version).collect(), host.change_folder().join("packages"));
-    let download = manager.save_installed(&situation.packaging(), &packages, &folder);
+    let download = match (host.system.installer, host.system.manager) {
+        (Some(installer), _) => installer::save(situation, installer, &salt.version, &folder),
+        (_, Some(manager)) => manager.save_installed(&situation.packaging(), &packages, &folder),
+        _ => Vec::new(),
+    };
     if !download.is_empty() {
         let empty_folder =
             vec![Action::Remove(folder.clone()), Action::MakeFolder { path: folder.clone(), access: Access::Owner }];

@@ -19,7 +19,8 @@ use crate::plan::forecast::Forecast;
 
 const CONFIG: &str = "/etc/salt/minion";
 const KEY: &str = "/etc/salt/pki/minion/minion.pem";
-const RUNNING: State = State { defined: true, enabled: true, running: true, masked: false, user: None };
+const RUNNING: State =
+    State { defined: true, enabled: true, running: true, restarting: false, masked: false, user: None, folder: None };
 
 /// A Debian minion, and a change to it that is under way.
 struct Change {

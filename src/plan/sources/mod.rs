@@ -1,6 +1,8 @@
 //! Where Salt comes from. Each source says which steps bring it; none runs anything.
 
+mod folders;
 mod git;
+pub mod installer;
 mod packages;
 pub mod pip;
 pub mod repository;
@@ -13,10 +15,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use self::select::select;
-use crate::base::problem::failure;
+use crate::base::problem::{failure, refusal};
 use crate::model::access::Access;
 use crate::model::action::Action;
-use crate::model::command::Command;
+
 use crate::model::daemon::Daemon;
 use crate::model::distro::PackageNames;
 use crate::model::receipt::{Fact, Form, Unpackaged};
@@ -24,9 +26,6 @@ use crate::model::step::{Collect, Install, Prepare, Steps};
 use crate::model::version::Version;
 use crate::packages::{Collector, Package};
 use crate::plan::{Change, Finish, Situation};
-
-/// What Salt's daemons fill as they run.
-pub const DATA_FOLDERS: [&str; 3] = ["/var/cache/salt", "/var/log/salt", "/var/run/salt"];
 
 /// Here a version is spelled as the source spells it. For `git` it is a repository and a ref.
 pub trait Source {
@@ -43,6 +42,11 @@ pub trait Source {
     /// Salt's system packages at `version`.
     fn packages(&self, _situation: &Situation, _version: &str) -> Vec<Package> {
         Vec::new()
+    }
+
+    /// Whether it takes Salt from the package manager's index.
+    fn uses_index(&self) -> bool {
+        false
     }
 
     /// System packages that must be there before we can look for Salt.
@@ -98,11 +102,6 @@ fn verify(version: &str, found: Option<&str>) -> Result<()> {
     Err(failure(message, "see the log; a hold or another repository may be in the way"))
 }
 
-/// Fails if `command` does, as it will on a file system that is mounted noexec.
-fn check_that_it_runs(command: Command) -> Action {
-    command.run_by(Command::script(r#""$@" || { echo "$1 cannot be run on this host" >&2; exit 1; }"#)).into()
-}
-
 /// Makes a folder that is not there yet ours to remove.
 fn claim(situation: &Situation, folder: &Path) -> Vec<Action> {
     let parent = folder.parent().map(|parent| Action::MakeFolder { path: parent.into(), access: Access::Everyone });
@@ -111,6 +110,18 @@ fn claim(situation: &Situation, folder: &Path) -> Vec<Action> {
     } else {
         situation.pending(parent.into_iter().chain([Action::Keep(folder.into())]))
     }
+}
+
+/// For a Salt that cannot be replaced under a running minion. The minion is owed a start afterwards.
+fn stop_minion(situation: &Situation, change: &mut Change) -> Result<Vec<Action>> {
+    let (host, state) = (situation.host, situation.host.state(Daemon::Minion));
+    if state.running && situation.request.no_start {
+        let message =
+            "the minion has to stop before Salt can be replaced here, and -X or --no-enable forbids starting it again";
+        return Err(refusal(message, "leave that option out, or stop the minion first"));
+    }
+    change.stops_minion = state.needs_stop();
+    Ok(if state.needs_stop() { host.system.init.stop(&host.service(Daemon::Minion)) } else { Vec::new() })
 }
 
 /// Wraps the actions that put Salt in place in the notes that let a later run finish or undo them.
@@ -122,7 +133,7 @@ fn recorded(
 ) -> Vec<Action> {
     let first = situation.host.salt.is_none();
     let data =
-        DATA_FOLDERS.iter().filter(|_| first).flat_map(|folder| claim(situation, &situation.host.layout.at(folder)));
+        situation.host.layout.data_folders().into_iter().filter(|_| first).flat_map(|folder| claim(situation, &folder));
     let before = [situation.note_restarts(restarts), Action::Note(Fact::InstallBegun { first })];
     data.chain(before).chain(actions).chain([Action::Note(Fact::InstallFinished(result))]).collect()
 }

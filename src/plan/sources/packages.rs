@@ -70,6 +70,10 @@ impl Source for Packages {
         Some(self.names)
     }
 
+    fn uses_index(&self) -> bool {
+        true
+    }
+
     /// They need the same version of each other, so those that are already installed move too.
     fn packages(&self, situation: &Situation, version: &str) -> Vec<Package> {
         let asked = situation.request.parts().into_iter().flat_map(|part| self.names.of(part));

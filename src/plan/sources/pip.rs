@@ -89,7 +89,9 @@ pub fn install_extras(situation: &Situation, salt: &Salt, extras: &Pip) -> Comma
             // salt-pip becomes the minion's user, who may write to a packaged Salt alone, and cannot read a bundle.
             let as_minion = form == Form::Packages && situation.request.bundle.is_none();
             let config = if as_minion { &situation.host.layout.config } else { situation.scratch };
-            Command::new(home.join("salt-pip")).env("SALT_CONFIG_DIR", config).args(["install", "--upgrade"])
+            Command::new(situation.host.layout.program_in(home, "salt-pip"))
+                .env("SALT_CONFIG_DIR", config)
+                .args(["install", "--upgrade"])
         }
         (None, _) => Command::new("python3").env("PIP_BREAK_SYSTEM_PACKAGES", "1").args(["-I", "-m", "pip", "install"]),
     };

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::installer::FromInstaller;
 use super::{Source, packages, tarball, virtualenv};
 use crate::base::problem::failure;
 use crate::base::problem::refusal;
@@ -27,21 +28,32 @@ pub fn select(situation: &Situation) -> Result<Box<dyn Source>> {
         _ => Kind::Stable,
     });
     let vendor_builds_here = || match system.arch.as_str() {
-        _ if !system.glibc => Err(failure(
+        _ if !system.vendor_builds => Err(failure(
             format!("the vendor's builds need Linux with glibc, which {name} is not"),
             "use the type `distro` or `pip`",
         )),
-        "x86_64" | "aarch64" => Ok(()),
+        arch if system.distro.archives.contains_key(arch) => Ok(()),
         arch => Err(failure(format!("the vendor does not build Salt for {arch}"), "use the type `distro` or `pip`")),
     };
     let unknown = || {
-        let instead = if system.glibc { "tarball" } else { "pip" };
+        let instead = if system.vendor_builds { "tarball" } else { "pip" };
         failure(
             format!("we know of no {} packages for {name} (ID={})", kind.name(), system.id),
             format!("use the type `{instead}`"),
         )
     };
     let source: Box<dyn Source> = match (kind, system.distro.stable) {
+        (Kind::Pip | Kind::Git, _) if system.distro.fixed_places => {
+            let message = format!("the type `{}` cannot make a service on {name}", kind.name());
+            return Err(refusal(message, "use `stable` or `tarball`, which bring their own Python"));
+        }
+        (Kind::Tarball, _) if host.layout.config.starts_with(host.layout.onedir()) => {
+            let message = format!(
+                "the archive would take the place of {}, which holds the configuration",
+                host.layout.onedir().display()
+            );
+            return Err(refusal(message, "use the type `stable`"));
+        }
         (Kind::Pip | Kind::Git, _) => Box::new(virtualenv::Virtualenv { from_git: kind == Kind::Git }),
         (Kind::Stable, _) if !host.layout.is_system() => {
             return Err(refusal("--prefix needs a type", "add pip, git or tarball"));
@@ -51,14 +63,26 @@ pub fn select(situation: &Situation) -> Result<Box<dyn Source>> {
             from_vendor: false,
         }),
         (Kind::Tarball, _) | (_, Some(Stable::Tarball)) => vendor_builds_here().map(|()| Box::new(tarball::Tarball))?,
+        (_, Some(Stable::Installer)) => {
+            let (installer, names) =
+                system.installer.zip(system.distro.vendor_packages.as_ref()).ok_or_else(unknown)?;
+            vendor_builds_here().map(|()| Box::new(FromInstaller { installer, names }))?
+        }
         (_, stable) => {
             let names = stable.and(system.distro.vendor_packages.as_ref()).ok_or_else(unknown)?;
             vendor_builds_here().map(|()| Box::new(packages::Packages { names, from_vendor: true }))?
         }
     };
-    if request.sha256.is_some() && source.form() != Form::Tarball {
+    let is_installer = source.form() == Form::Packages && !source.uses_index();
+    if request.installers.is_some() && !is_installer {
         return Err(refusal(
-            "--sha256 is for an archive or a bundle, and none would be fetched",
+            "--installer-url is for the type `stable` on Windows and macOS",
+            "name a mirror with -R instead",
+        ));
+    }
+    if request.sha256.is_some() && source.form() != Form::Tarball && !is_installer {
+        return Err(refusal(
+            "--sha256 is for an archive, an installer or a bundle, and none would be fetched",
             "use the type `tarball`, or leave it out",
         ));
     }

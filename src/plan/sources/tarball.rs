@@ -1,11 +1,12 @@
 //! The vendor's onedir archive: unpacked beside its place, checked, and only then renamed into it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Source, check_that_it_runs, claim, recorded, repository};
-use crate::base::problem::failure;
+use super::folders::Folder;
+use super::{Source, claim, recorded, stop_minion};
+use crate::host::installed_salt::python_in;
 use crate::model::action::{Action, Checksum, Origin};
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
@@ -14,8 +15,7 @@ use crate::model::step::{Collect, Install, Prepare, Steps};
 use crate::packages::Collector;
 use crate::plan::{Change, Situation};
 
-const FOLDER: &str = "saltproject-generic/onedir";
-const IN_BUNDLE: &str = "salt.tar.xz";
+const FOLDER: Folder = Folder::InRepository("onedir");
 
 pub struct Tarball;
 
@@ -33,33 +33,11 @@ impl Source for Tarball {
     }
 
     fn look_up(&self, situation: &Situation) -> Result<Steps<Prepare>> {
-        let mut steps = Steps::default();
-        if situation.request.bundle.is_none() {
-            steps.add(
-                "list the versions on offer",
-                [Action::Read(format!("{}/api/storage/{FOLDER}", situation.repository.base))],
-            );
-        }
-        Ok(steps)
+        Ok(FOLDER.look_up(situation))
     }
 
     fn choose(&self, situation: &Situation, output: &str) -> Result<String> {
-        if let Some(bundle) = &situation.request.bundle {
-            return Ok(bundle.manifest.version.clone());
-        }
-        let listing: serde_json::Value = serde_json::from_str(output).unwrap_or_default();
-        let exact = situation.wanted().filter(|wanted| !wanted.is_series()).map(|wanted| wanted.to_string());
-        let Some(children) = listing["children"].as_array() else {
-            let message = format!("{} does not list its versions", situation.repository.base);
-            let hint = "check the address; for a plain mirror, name a version in full, such as 3008.4";
-            return exact.ok_or_else(|| failure(message, hint));
-        };
-        let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
-        let folders = children.iter().filter_map(|child| child["uri"].as_str()?.strip_prefix('/')).filter(is_name);
-        let listed = situation.choose(&folders.map(String::from).collect::<Vec<_>>());
-        // A caching mirror lists only what it has fetched so far.
-        let may_have_more = repository::mirror_name(&situation.repository).is_some();
-        listed.or_else(|error| exact.filter(|_| may_have_more).ok_or(error))
+        FOLDER.choose(situation, output)
     }
 
     fn install(
@@ -78,31 +56,23 @@ impl Source for Tarball {
             );
             return Ok(());
         }
-        let (from, checksum) = match situation.bundled(IN_BUNDLE) {
-            Some(file) => (Origin::File(file), Checksum::AlreadyChecked),
-            None => {
-                let (url, checksum) = archive(situation, version);
-                if !repository::transport_is_verified(situation.request) && situation.request.sha256.is_none() {
-                    change
-                        .warnings
-                        .push("with -I or -l nothing vouches for the archive or its checksum; give --sha256".into());
-                }
-                (Origin::Url(url), checksum)
-            }
+        change.warnings.extend(FOLDER.warning(situation, "the archive"));
+        let (from, checksum) = match situation.bundled(name_in_bundle(situation)) {
+            Some(file) => (Origin::File(file), Checksum::None),
+            None => archive(situation, version),
         };
-        let unpack = Action::Unpack { from, checksum, into: staging.clone() };
-        let new = staging.join("salt");
-        let check = check_that_it_runs(Command::new(new.join("bin/python3")).args(["-I", "-c", "pass"]));
+        let (mut fetch, new) = (unpack(situation, from, checksum, &staging), staging.join("salt"));
+        fetch.push(Action::TryOut(Command::new(python_in(&host.layout, &host.disk, &new)).args(["-I", "-c", "pass"])));
         // Whatever is there before Salt is someone else's, and `uninstall` puts it back.
         let is_occupied = host.salt.is_none() && host.disk.exists(&home);
         let keep = if is_occupied { situation.pending([Action::Keep(home.clone())]) } else { claim(situation, &home) };
         change.prepare.add_with_undo(
             format!("fetch and unpack Salt {version}"),
-            [keep, vec![unpack, check]].concat(),
+            [keep, fetch].concat(),
             vec![Action::Remove(staging.clone())],
         );
 
-        let mut swap = Vec::new();
+        let mut swap = if host.system.distro.locks_programs { stop_minion(situation, change)? } else { Vec::new() };
         // What salt-pip installed lives within the old tree.
         let old_tree = if is_occupied { Vec::new() } else { host.disk.list(&home) };
         for extras in old_tree {
@@ -130,26 +100,43 @@ impl Source for Tarball {
         _collector: Option<&dyn Collector>,
         steps: &mut Steps<Collect>,
     ) -> Result<PathBuf> {
-        let ((url, checksum), file) = (archive(situation, version), situation.bundle_folder().join(IN_BUNDLE));
-        steps.add(format!("download Salt {version}"), [Action::Download { url, checksum, to: file.clone() }]);
+        let ((from, checksum), file) =
+            (archive(situation, version), situation.bundle_folder().join(name_in_bundle(situation)));
+        steps.add(format!("download Salt {version}"), [Action::Download { from, checksum, to: file.clone() }]);
         let into = situation.scratch.join("root");
         if !situation.request.pip_packages.is_empty() {
-            steps.add(
-                "unpack Salt's Python",
-                [Action::Unpack { from: Origin::File(file), checksum: Checksum::AlreadyChecked, into: into.clone() }],
-            );
+            steps.add("unpack Salt's Python", unpack(situation, Origin::File(file), Checksum::None, &into));
         }
-        Ok(into.join("salt/bin/python3"))
+        Ok(python_in(&situation.host.layout, &situation.host.disk, &into.join("salt")))
     }
 }
 
-fn archive(situation: &Situation, version: &str) -> (String, Checksum) {
-    let (base, arch) = (&situation.repository.base, situation.host.system.arch.replace("aarch64", "arm64"));
-    let path = format!("{FOLDER}/{version}/salt-{version}-onedir-linux-{arch}.tar.xz");
-    let checksum = situation
-        .request
-        .sha256
-        .clone()
-        .map_or_else(|| Checksum::Published(format!("{base}/api/storage/{path}")), Checksum::Given);
-    (format!("{base}/{path}"), checksum)
+fn ending<'a>(situation: &'a Situation) -> &'a str {
+    let system = &situation.host.system;
+    system.distro.archives.get(&system.arch).map_or("", String::as_str)
+}
+
+fn is_zip(situation: &Situation) -> bool {
+    ending(situation).ends_with(".zip")
+}
+
+fn name_in_bundle(situation: &Situation) -> &'static str {
+    if is_zip(situation) { "salt.zip" } else { "salt.tar.xz" }
+}
+
+fn archive(situation: &Situation, version: &str) -> (Origin, Checksum) {
+    FOLDER.file(situation, version, &format!("salt-{version}-onedir-{}", ending(situation)))
+}
+
+/// A zip has its list of files at its end, so it cannot be unpacked as it arrives.
+fn unpack(situation: &Situation, from: Origin, checksum: Checksum, into: &Path) -> Vec<Action> {
+    if !is_zip(situation) {
+        return vec![Action::Unpack { from, checksum, into: into.into() }];
+    }
+    let file = situation.scratch.join("salt.zip");
+    vec![
+        Action::Download { from, checksum, to: file.clone() },
+        Action::Remove(into.into()),
+        Action::Unzip { file, into: into.into() },
+    ]
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Source, check_that_it_runs, claim, git, pip, recorded, verify};
+use super::{Source, claim, git, pip, recorded, verify};
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
@@ -190,7 +190,7 @@ impl Source for Virtualenv {
             // An environment that was there before us may hold other things.
             let ours = receipt.originals.get(&home) == Some(&None);
             actions.push(Self::make_environment(situation).args(ours.then_some("--clear")).arg(&home).into());
-            actions.push(check_that_it_runs(Command::new(home.join("bin/pip")).arg("--version")));
+            actions.push(Action::TryOut(Command::new(home.join("bin/pip")).arg("--version")));
         }
         let python = home.join("bin/python3");
         let from_wheels = pip::pip(situation, &python).args([

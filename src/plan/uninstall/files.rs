@@ -12,7 +12,6 @@ use crate::model::daemon::Daemon;
 use crate::model::token_store;
 use crate::packages::ownership::is_among_sources;
 use crate::plan::Situation;
-use crate::plan::sources::DATA_FOLDERS;
 
 #[derive(Default)]
 pub struct Files {
@@ -149,7 +148,7 @@ fn definition_files(situation: &Situation) -> Vec<PathBuf> {
 fn data_folders(host: &Host) -> Vec<PathBuf> {
     let Host { disk, layout, .. } = host;
     let configuration = [layout.config.clone(), disk.behind_link(&layout.config)];
-    DATA_FOLDERS.iter().map(|folder| layout.at(folder)).chain(configuration).collect()
+    layout.data_folders().into_iter().chain(configuration).chain(layout.private_root().map(PathBuf::from)).collect()
 }
 
 /// The trees, commands and services that a Salt which stays still runs by.

@@ -15,6 +15,7 @@ use self::files::Files;
 use self::packages::Packages;
 use super::extras::{self, KeptCopy};
 use super::order::Performer;
+use super::sources::installer;
 use super::{Situation, going_back};
 use crate::base::network::{Url, find_login};
 use crate::base::text::listing;
@@ -135,10 +136,18 @@ impl Uninstall {
         stop.add("remove the watcher", host.system.init.remove_watcher(&host.disk));
         for daemon in self.daemons.ours.iter().copied() {
             let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
-            stop.add(format!("stop {}", service.name), if state.running { init.stop(&service) } else { Vec::new() });
+            stop.add(
+                format!("stop {}", service.name),
+                if state.needs_stop() { init.stop(&service) } else { Vec::new() },
+            );
             stop.add(
                 format!("disable {} at boot", service.name),
                 if state.enabled { init.disable(&service) } else { Vec::new() },
+            );
+            let is_ours = state.defined && packages.with_salt.is_empty();
+            stop.add(
+                format!("remove the service {}", service.name),
+                if is_ours { init.unregister(&service, &host.layout) } else { Vec::new() },
             );
             // A package's script that we replaced must be back before the package goes, or it would outlive it.
             let is_replaced =
@@ -152,6 +161,9 @@ impl Uninstall {
 
         let mut remove = Steps::<Remove>::default();
         self.extras.iter().for_each(|copy| remove.add(copy.summary(), copy.actions()));
+        if let Some(installer) = host.system.installer.filter(|_| !packages.with_salt.is_empty()) {
+            remove.add(format!("remove {}", listing(&packages.with_salt)), installer::remove(situation, installer));
+        }
         let Some(manager) = host.system.manager else { return [&stop[..], &remove].concat() };
         let mut actions = self.remove_salts_packages(situation, manager);
         let held = host.after(&actions);

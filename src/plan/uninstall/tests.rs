@@ -20,7 +20,8 @@ const SOURCE: &str = "/etc/apt/sources.list.d/salt.sources";
 const KEY: &str = "/etc/apt/keyrings/salt-archive-keyring.pgp";
 const UNIT: &str = "/etc/systemd/system/salt-minion.service";
 const MARK: &str = "/opt/saltstack/salt/.minion-bootstrap";
-const RUNNING: State = State { defined: true, enabled: true, running: true, masked: false, user: None };
+const RUNNING: State =
+    State { defined: true, enabled: true, running: true, restarting: false, masked: false, user: None, folder: None };
 
 /// A Debian host, with what `dpkg.sh` would print on it.
 struct Story {

@@ -1,12 +1,14 @@
 //! A daemon's id, masters and user, and the cases in which its files alone do not tell them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
 use super::{Flaw, Settings};
 use crate::base::network::split_port;
+use crate::base::path::within;
 use crate::model::daemon::Daemon;
+use crate::model::layout::Places;
 use crate::os::Disk;
 use crate::salt::document::Value;
 
@@ -101,17 +103,21 @@ impl Settings {
 
     /// Salt looks for it in its built-in configuration folder, under `root_dir`.
     pub fn id_file(&self) -> PathBuf {
-        let on_freebsd = Path::new("/usr/local/etc/salt");
-        match self.root() {
-            Some(root) if self.config == on_freebsd => root.join("usr/local/etc/salt/minion_id"),
-            Some(root) => root.join("etc/salt/minion_id"),
-            None => self.config.join("minion_id"),
-        }
+        let Places { root: usual_root, config: built_in, .. } = &self.layout.usual;
+        let folder = self.root().map(|root| within(&root, built_in.strip_prefix(usual_root).unwrap_or(built_in)));
+        folder.unwrap_or(self.layout.config.clone()).join("minion_id")
     }
 
     /// `root` also when we cannot tell.
     pub fn user(&self) -> String {
-        self.text("user").filter(|_| self.doubt_of_sdb("user").is_none()).unwrap_or_else(|| "root".into())
+        self.text("user")
+            .filter(|_| self.changes_user() && self.doubt_of_sdb("user").is_none())
+            .unwrap_or_else(|| "root".into())
+    }
+
+    /// Where it does not, the service alone says whom the daemon runs as.
+    fn changes_user(&self) -> bool {
+        self.layout.private_root().is_none()
     }
 
     fn is_disabled(&self) -> bool {
@@ -148,7 +154,7 @@ impl Settings {
     /// With `null` for what we cannot tell.
     pub fn to_json(&self) -> serde_json::Value {
         let is_known = |key| self.doubt(key).is_none();
-        let user = is_known("user").then(|| self.user());
+        let user = (self.changes_user() && is_known("user")).then(|| self.user());
         if self.daemon == Daemon::Master {
             return json!({"user": user});
         }

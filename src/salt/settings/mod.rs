@@ -12,13 +12,16 @@ use std::path::{Path, PathBuf};
 use self::files::Files;
 pub use self::files::Flaw;
 use super::document::Value;
+use crate::base::path::{has_drive, within};
 use crate::model::answer::Answer;
 use crate::model::daemon::Daemon;
+use crate::model::distro::UNKNOWN;
+use crate::model::layout::Layout;
 use crate::os::Disk;
 
 pub struct Settings {
     daemon: Daemon,
-    config: PathBuf,
+    layout: Layout,
     files: Files,
     cached_id: Option<String>,
     /// Whether a master has a key on this host. Looked up only for a minion that ignores its `master`.
@@ -28,24 +31,29 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn load(disk: &Disk, config: &Path, daemon: Daemon) -> Self {
+    pub fn load(disk: &Disk, layout: &Layout, daemon: Daemon) -> Self {
         let daemon = daemon.configured_by();
-        let mut settings = Self::of_files(Files::load(disk, &config.join(daemon.name()), daemon), config, daemon);
+        let mut settings =
+            Self::of_files(Files::load(disk, &layout.config.join(daemon.name()), daemon), layout.clone(), daemon);
         settings.read_id_file(disk);
         if daemon != Daemon::Master && settings.ignores_master() {
-            settings.master_is_here = disk.exists(Self::load(disk, config, Daemon::Master).pki().join("master.pub"));
+            settings.master_is_here = disk.exists(Self::load(disk, layout, Daemon::Master).pki().join("master.pub"));
         }
         settings
     }
 
     /// A minion's, by one text alone.
     pub fn of_text(yaml: &str) -> Self {
-        Self::of_files(Files::of_text(yaml), Path::new(""), Daemon::Minion)
+        Self::of_files(
+            Files::of_text(yaml),
+            Layout::with_places(&UNKNOWN, UNKNOWN.places(), None, None),
+            Daemon::Minion,
+        )
     }
 
-    fn of_files(files: Files, config: &Path, daemon: Daemon) -> Self {
+    fn of_files(files: Files, layout: Layout, daemon: Daemon) -> Self {
         let answer = BTreeMap::new();
-        Self { daemon, config: config.into(), files, cached_id: None, master_is_here: false, answer }
+        Self { daemon, layout, files, cached_id: None, master_is_here: false, answer }
     }
 
     /// Salt's values are final: its id has `append_domain` in it already, and its paths `root_dir`.
@@ -146,24 +154,30 @@ impl Settings {
         {
             path.extend(self.id());
         }
-        match self.root() {
-            Some(root) if path.starts_with(&root) => path,
-            root => root.unwrap_or_else(|| "/".into()).join(path.strip_prefix("/").unwrap_or(&path)),
+        let usual_root = &self.layout.usual.root;
+        let root = self.root().unwrap_or(usual_root.clone());
+        match path.strip_prefix(usual_root) {
+            _ if path.starts_with(&root) => path,
+            Ok(rest) => within(&root, rest),
+            Err(_) if has_drive(usual_root) && has_drive(&path) => path,
+            Err(_) => within(&root, path),
         }
     }
 
-    /// `None` for the usual `/`.
+    /// `None` for the usual one.
     fn root(&self) -> Option<PathBuf> {
+        let usual = &self.layout.usual.root;
         // A service starts in `/`, so a relative path begins there.
-        self.text("root_dir").map(|root| Path::new("/").join(root)).filter(|root| root != Path::new("/"))
+        let in_full = |root: String| if has_drive(usual) { root.into() } else { usual.join(root) };
+        self.text("root_dir").map(in_full).filter(|root| root != usual)
     }
 
     pub fn pki(&self) -> PathBuf {
-        self.path("pki_dir", &self.config.join("pki").join(self.daemon.name()))
+        self.path("pki_dir", &self.layout.config.join("pki").join(self.daemon.name()))
     }
 
     pub fn cache(&self) -> PathBuf {
-        self.path("cachedir", &Path::new("/var/cache/salt").join(self.daemon.name()))
+        self.path("cachedir", &within(&self.layout.usual.root, "var/cache/salt").join(self.daemon.name()))
     }
 }
 

@@ -6,7 +6,7 @@ fn load(daemon: Daemon, files: &[(&str, &str)]) -> Settings {
     let config = Path::new("/etc/salt");
     let writes: Vec<_> =
         files.iter().map(|(name, text)| Action::write(config.join(name), text, Access::Owner)).collect();
-    Settings::load(&Disk::default().after(&writes), config, daemon)
+    Settings::load(&Disk::default().after(&writes), &Layout::new(&UNKNOWN, None, None), daemon)
 }
 
 fn minion(files: &[(&str, &str)]) -> Settings {

@@ -7,8 +7,6 @@ mod other;
 #[cfg(any(test, not(target_os = "linux")))]
 mod ps;
 
-use std::net::SocketAddr;
-
 use nix::sys::signal::{self, Signal};
 use nix::unistd::Pid;
 
@@ -18,16 +16,7 @@ pub use self::linux::*;
 pub use self::other::*;
 use crate::model::service::Service;
 
-use crate::model::process::Process;
-
-#[derive(Default)]
-pub struct Sockets {
-    pub listening_ports: Vec<u16>,
-    /// The paths of the Unix sockets that are listened on.
-    pub listening_paths: Vec<String>,
-    /// The far ends of established connections.
-    pub peers: Vec<SocketAddr>,
-}
+use crate::model::process::Sockets;
 
 /// Whether a command line, with spaces between its words, is that of `service` with the same configuration folder.
 fn runs(command_line: &str, service: &Service) -> bool {
@@ -59,17 +48,4 @@ pub fn terminate(process: i32) {
 
 pub fn kill(process: i32) {
     let _ = signal::kill(Pid::from_raw(process), Signal::SIGKILL);
-}
-
-/// `None` once it has ended.
-pub fn identify(id: i32) -> Option<Process> {
-    Some(Process { id, start_time: start_time(id)? })
-}
-
-pub fn own() -> Option<Process> {
-    identify(std::process::id() as i32)
-}
-
-pub fn is_alive(process: &Process) -> bool {
-    identify(process.id) == Some(*process)
 }

@@ -1,20 +1,23 @@
-//! A system with no `/proc` of Linux's kind. Sockets cannot be seen, and `ps` finds the daemons of a `--prefix`.
+//! A system with no `/proc` of Linux's kind. Sockets cannot be seen, and `ps` tells the rest.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Sockets;
+use super::{Sockets, ps};
 use crate::model::service::Service;
 
 pub const VISIBLE: bool = false;
 
-pub fn start_time(_process: i32) -> Option<u64> {
-    None
+/// `ps` on a BSD would show the daemons of its jails too, so the system's own are left to its init system there.
+const TRUSTS_PS: bool = cfg!(target_os = "macos");
+
+pub fn start_time(process: i32) -> Option<u64> {
+    started_at(process)?.as_second().try_into().ok()
 }
 
-pub fn started_at(_process: i32) -> Option<Timestamp> {
-    None
+pub fn started_at(process: i32) -> Option<Timestamp> {
+    TRUSTS_PS.then(|| ps::started_at(process))?
 }
 
 pub fn in_chroot() -> bool {
@@ -25,17 +28,16 @@ pub fn name_of_first() -> Option<String> {
     None
 }
 
-/// The system's own daemons are left to its init system, since `ps` would show those of its jails too.
 pub fn of(service: &Service) -> Vec<i32> {
-    if super::own_folder(service).is_some() { super::ps::processes_of(service) } else { Vec::new() }
+    if TRUSTS_PS || super::own_folder(service).is_some() { ps::processes_of(service) } else { Vec::new() }
 }
 
 pub fn processor_time_of_session(_session: u32) -> Duration {
     Duration::ZERO
 }
 
-pub fn salt_job(_minion: &Service) -> Option<i32> {
-    None
+pub fn salt_job(minion: &Service) -> Option<i32> {
+    TRUSTS_PS.then(|| ps::nearest_ancestor_in(minion, std::process::id() as i32))?
 }
 
 pub fn sockets(_processes: &[i32]) -> Sockets {

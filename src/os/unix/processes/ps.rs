@@ -1,13 +1,39 @@
 //! Finds a daemon's processes with the `ps` that every Unix has.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+
 use crate::model::command::Command;
 use crate::model::service::Service;
 use crate::os::probe;
 
 /// The main process comes first.
 pub fn processes_of(service: &Service) -> Vec<i32> {
-    let list = Command::new("ps").args(["-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "args="]);
-    find(&probe::output(list).unwrap_or_default(), service)
+    find(&listing(), service)
+}
+
+fn listing() -> String {
+    probe::output(Command::new("ps").args(["-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "args="]))
+        .unwrap_or_default()
+}
+
+pub fn nearest_ancestor_in(service: &Service, process: i32) -> Option<i32> {
+    let listing = listing();
+    let (members, rows) = (find(&listing, service), Vec::from_iter(listing.lines().filter_map(row)));
+    let parent = |id: &i32| rows.iter().find(|(process, ..)| process == id).map(|(_, parent, _)| *parent);
+    std::iter::successors(Some(process), parent).take(rows.len()).find(|id| members.contains(id))
+}
+
+/// The end of the second in which it started, since `ps` tells no more. `None` once it has ended.
+pub fn started_at(process: i32) -> Option<Timestamp> {
+    let ask = Command::new("ps").env("TZ", "UTC").args(["-o", "stat=", "-o", "lstart=", "-p", &process.to_string()]);
+    let answer = probe::output(ask).ok()?;
+    let (state, time) = answer.trim().split_once(' ')?;
+    let time = DateTime::strptime("%a %b %e %T %Y", time.trim()).ok().filter(|_| !state.starts_with('Z'))?;
+    Some(Offset::UTC.to_timestamp(time).ok()? + Duration::from_secs(1))
 }
 
 fn find(listing: &str, service: &Service) -> Vec<i32> {
@@ -54,8 +80,12 @@ mod tests {
         let mut cat = std::process::Command::new("cat");
         cat.arg0(format!("{prefix}/bin/salt-minion -c {prefix}/etc/salt")).stdin(Stdio::piped());
         let mut daemon = cat.spawn().unwrap();
-        let found = processes_of(&minion_of(&prefix));
+        let (found, id) = (processes_of(&minion_of(&prefix)), daemon.id() as i32);
+        assert_eq!(nearest_ancestor_in(&minion_of(&prefix), id), Some(id));
+        assert_eq!(nearest_ancestor_in(&minion_of(&prefix), std::process::id() as i32), None);
+        assert!(started_at(id) >= started_at(1) && started_at(1).is_some());
         daemon.wait().unwrap();
+        assert_eq!(started_at(id), None);
         assert_eq!(found, [daemon.id() as i32]);
     }
 }

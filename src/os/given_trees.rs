@@ -1,12 +1,12 @@
 //! Reads the folders of `--states` and `--pillar`. States run as root, so the rules for the files of `-c` hold here.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::Result;
 use walkdir::WalkDir;
 
 use super::given_files;
+use super::system::file_system;
 use crate::base::problem::{Problem, refusal};
 use crate::base::text::unreadable;
 use crate::model::states::{Tree, TreeFile};
@@ -52,6 +52,6 @@ fn read_file(origin: &Path, entry: &walkdir::DirEntry) -> Result<TreeFile> {
     Ok(TreeFile {
         name: path.strip_prefix(origin)?.into(),
         contents: given_files::read_trusted(origin, path)?,
-        is_program: fs_err::metadata(path)?.permissions().mode() & 0o100 != 0,
+        is_program: file_system::is_program(&fs_err::metadata(path)?),
     })
 }

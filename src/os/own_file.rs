@@ -8,7 +8,11 @@ use fs_err as fs;
 /// A launcher deletes the file that it runs, which then only `/proc` can still open.
 pub fn path() -> Result<PathBuf> {
     let link = Path::new("/proc/self/exe");
-    if link.exists() { Ok(link.into()) } else { std::env::current_exe().context("could not find this program's file") }
+    if cfg!(target_os = "linux") && link.exists() {
+        Ok(link.into())
+    } else {
+        std::env::current_exe().context("could not find this program's file")
+    }
 }
 
 pub fn is_copied_to(copy: &Path) -> Result<bool> {

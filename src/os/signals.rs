@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
-use libc::{SIGHUP, SIGINT, SIGTERM};
+use libc::{SIGINT, SIGTERM};
 
 use crate::base::problem::failure;
 
@@ -15,7 +15,8 @@ pub fn watch() -> Result<()> {
         signal_hook::flag::register_usize(signal, RECEIVED.clone(), signal as usize)?;
     }
     // Handled rather than ignored, since the programs that we run would inherit an ignored signal.
-    signal_hook::flag::register(SIGHUP, Arc::default())?;
+    #[cfg(unix)]
+    signal_hook::flag::register(libc::SIGHUP, Arc::default())?;
     Ok(())
 }
 

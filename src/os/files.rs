@@ -1,19 +1,16 @@
 //! Files. Every error names its path, and no write can be left half done: it is made beside its target, synced, and
 //! then renamed.
 
-use std::fs::{DirBuilder, Permissions, TryLockError};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt, fchown};
+use std::fs::TryLockError;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
 pub use fs_err::File;
-use fs_err::os::unix::fs::{OpenOptionsExt, lchown, symlink};
-use tempfile::TempDir;
 
-use super::accounts::{Account, we_are_root};
-use crate::base::problem::refusal;
+use super::system::file_system;
+pub use super::system::file_system::{IGNORES_CASE, open_private, rename, set_access, sync_all_under, unzip};
 use crate::model::access::Access;
 
 /// Where the next version of `path` is built. The name is always the same, so crashes do not pile up drafts.
@@ -97,40 +94,26 @@ pub fn create(path: &Path) -> io::Result<File> {
 }
 
 pub fn open_to_append(path: &Path) -> io::Result<File> {
-    fs::OpenOptions::new().append(true).create(true).mode(0o600).open(path)
-}
-
-/// Opens a file of ours in a folder that anyone may write to, such as `/tmp`.
-pub fn open_private(path: &Path) -> Result<File> {
-    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-    let file = fs::OpenOptions::new().append(true).create(true).mode(0o600).custom_flags(flags).open(path)?;
-    let found = file.metadata()?;
-    if !found.is_file() || found.nlink() > 1 || found.uid() != nix::unistd::geteuid().as_raw() {
-        return Err(refusal("another user's file is in its place", "remove it, or give another folder with -T"));
-    }
-    file.set_permissions(Permissions::from_mode(0o600))?;
-    Ok(file)
+    file_system::private_options().append(true).create(true).open(path)
 }
 
 pub fn write(path: &Path, access: Access, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let before = fs::metadata(path).ok().filter(|_| access == Access::AsBefore);
-    let permissions = before.map_or(Permissions::from_mode(access.mode(false)), |before| before.permissions());
     replace(path, |draft| {
-        let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(draft)?;
+        let mut file = file_system::create_draft(draft, access)?;
         fill(&mut file)?;
-        file.set_permissions(permissions)?;
+        file_system::finish_draft(&file, access, before)?;
         Ok(file.sync_all()?)
     })
 }
 
 pub fn write_bytes(path: &Path, access: Access, bytes: &[u8]) -> Result<()> {
-    write(path, access, |file| Ok(io::Write::write_all(file, bytes)?))
+    write(path, access, |file| Ok(file.write_all(bytes)?))
 }
 
 /// Makes one folder, whose parent is there.
 pub fn make_folder(path: &Path, access: Access) -> Result<()> {
-    let made = DirBuilder::new().mode(access.mode(true)).create(path);
-    made.with_context(|| format!("could not make {}", path.display()))
+    file_system::make_folder(path, access).with_context(|| format!("could not make {}", path.display()))
 }
 
 /// Makes a folder and those above it, open to everyone.
@@ -138,17 +121,31 @@ pub fn make_folders(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
-/// Its name cannot be guessed, so it is safe in a folder that others share. It goes when it is dropped.
-pub fn private_folder_in(folder: &Path) -> Result<TempDir> {
-    let made = tempfile::Builder::new()
-        .prefix("minion-bootstrap.")
-        .permissions(Permissions::from_mode(0o700))
-        .tempdir_in(folder);
-    made.with_context(|| format!("could not make a scratch folder in {}", folder.display()))
+/// It goes when it is dropped.
+pub struct TemporaryFolder(PathBuf);
+
+impl TemporaryFolder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        let _ = remove(&self.0);
+    }
+}
+
+/// Its name cannot be guessed, so it is safe in a folder that others share.
+pub fn private_folder_in(folder: &Path) -> Result<TemporaryFolder> {
+    let path = folder.join(format!("minion-bootstrap.{}", hex::encode(super::random::bytes::<6>()?)));
+    let made = file_system::make_folder(&path, Access::Owner);
+    made.with_context(|| format!("could not make a scratch folder in {}", folder.display()))?;
+    Ok(TemporaryFolder(path))
 }
 
 pub fn link(path: &Path, target: &Path) -> Result<()> {
-    replace(path, |draft| Ok(symlink(target, draft)?))
+    replace(path, |draft| Ok(file_system::link(target, draft)?))
 }
 
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
@@ -167,7 +164,7 @@ pub fn copy_sharing(from: &Path, to: &Path) -> Result<()> {
 
 fn copy_file(from: &Path, to: &Path) -> Result<()> {
     fs::copy(from, to)?;
-    let copy = File::open(to)?;
+    let copy = file_system::open_to_sync(to)?;
     copy.file().set_modified(fs::metadata(from)?.modified()?)?;
     Ok(copy.sync_all()?)
 }
@@ -184,7 +181,7 @@ pub fn refill(from: &Path, folder: &Path) -> Result<()> {
 fn copy_tree(from: &Path, to: &Path, copy_file: fn(&Path, &Path) -> Result<()>) -> Result<()> {
     let original = fs::symlink_metadata(from)?;
     if original.is_symlink() {
-        symlink(fs::read_link(from)?, to)?;
+        file_system::link(&fs::read_link(from)?, to)?;
     } else if original.is_dir() {
         fs::create_dir_all(to)?;
         fs::set_permissions(to, original.permissions())?;
@@ -197,19 +194,11 @@ fn copy_tree(from: &Path, to: &Path, copy_file: fn(&Path, &Path) -> Result<()>) 
     } else {
         return Ok(());
     }
-    if we_are_root() {
-        lchown(to, Some(original.uid()), Some(original.gid()))?;
-    }
-    Ok(())
-}
-
-pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    fs::rename(from, to)?;
-    File::open(to.parent().unwrap_or(to))?.sync_all()
+    Ok(file_system::copy_owner(&original, to)?)
 }
 
 pub fn remove(path: &Path) -> io::Result<()> {
-    match if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+    match if is_folder(path) { file_system::remove_tree(path) } else { file_system::remove_file(path) } {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other,
     }
@@ -220,21 +209,13 @@ pub fn remove_if_empty(folder: &Path) -> bool {
     fs::remove_dir(folder).is_ok()
 }
 
-/// Follows no link, since the daemon's user may own the folder and could have planted one.
-pub fn set_access(path: &Path, owner: Account, access: Access) -> Result<()> {
-    let file = fs::OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
-    file.set_permissions(Permissions::from_mode(access.mode(file.metadata()?.is_dir())))?;
-    fchown(&file, Some(owner.user), Some(owner.group))
-        .with_context(|| format!("could not change the owner of {}", path.display()))
-}
-
 /// A file that one process at a time can hold, with one line of text in it.
 pub struct LockFile(File);
 
 impl LockFile {
     pub fn open(path: &Path) -> io::Result<Self> {
         make_folders(path.parent().unwrap_or(path))?;
-        Ok(Self(fs::OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?))
+        Ok(Self(file_system::private_options().read(true).write(true).create(true).truncate(false).open(path)?))
     }
 
     /// False while another process holds it.
@@ -246,19 +227,14 @@ impl LockFile {
     }
 
     pub fn line(&self) -> io::Result<String> {
-        Ok(String::from_utf8_lossy(&read(self.0.path())?).trim().into())
+        // Windows lets no other handle read a locked file.
+        Ok(tail_of(self.0.file().try_clone()?, u64::MAX)?.trim().into())
     }
 
     /// One write of a fixed width, so that a kill cannot leave half a line.
     pub fn set_line(&self, line: &str) -> io::Result<()> {
-        self.0.file().write_all_at(format!("{line:<40}\n").as_bytes(), 0)
+        let mut file = self.0.file();
+        file.rewind()?;
+        file.write_all(format!("{line:<40}\n").as_bytes())
     }
-}
-
-/// Syncs everything on the file system that holds `folder`: far quicker, for thousands of files, than one by one.
-pub fn sync_all_under(folder: &Path) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    return Ok(nix::unistd::syncfs(File::open(folder)?)?);
-    #[cfg(not(target_os = "linux"))]
-    return File::open(folder).map(|_| nix::unistd::sync());
 }

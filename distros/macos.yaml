@@ -1,0 +1,19 @@
+name: macOS
+family: macos
+ids: [macos]
+init: launchd
+stable: installer
+installer: macos
+vendor_packages:
+  base: com.saltstack.salt
+  parts: {}
+archives:
+  aarch64: macos-arm64.tar.xz
+  x86_64: macos-x86_64.tar.xz
+minion_only: true
+commands_dir: /usr/local/sbin
+onedir: /opt/salt
+service_name: com.saltstack.salt.{}
+add_user: []
+remove_user: []
+tested: by plan alone; not on a real host

@@ -1,0 +1,16 @@
+//! Windows, through its own APIs.
+
+pub mod accounts;
+pub mod children;
+pub mod file_system;
+pub mod interfaces;
+pub mod machine;
+pub mod private_folders;
+pub mod processes;
+mod raw;
+mod registry;
+mod security;
+mod services;
+mod sockets;
+pub mod startup;
+pub mod windows_api;
