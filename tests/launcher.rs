@@ -364,3 +364,110 @@ fn an_address_or_default_arguments_that_cannot_work_are_refused() {
         assert_fails(&render(&arguments), reason);
     }
 }
+
+/// A file with no more than the header of a program for Windows.
+fn pe_file(folder: &TempDir, name: &str, machine: u16, flags: u16) -> PathBuf {
+    let header = [&b"MZ"[..], &[0; 58], &[64, 0, 0, 0], b"PE\0\0", &machine.to_le_bytes(), &[0; 16]].concat();
+    fs::write(folder.path().join(name), [&header[..], &flags.to_le_bytes()].concat()).unwrap();
+    folder.path().join(name)
+}
+
+/// The same for macOS.
+fn mach_o_file(folder: &TempDir, name: &str, machine: u32, kind: u32) -> PathBuf {
+    fs::write(folder.path().join(name), [0xfeed_facf, machine, 0, kind].map(u32::to_le_bytes).concat()).unwrap();
+    folder.path().join(name)
+}
+
+/// Stand-ins for every binary of a release, under their real names.
+fn release(folder: &TempDir) -> Vec<PathBuf> {
+    let elf = |platform: &str, changes: &[(usize, u8)]| {
+        let path = folder.path().join(format!("minion-bootstrap-{platform}"));
+        fs::rename(relabelled("true", folder, changes), &path).unwrap();
+        path
+    };
+    vec![
+        elf("x86_64-linux", &[(ELF_MACHINE, 62)]),
+        elf("aarch64-linux", &[(ELF_MACHINE, 183)]),
+        elf("x86_64-freebsd", &[(ELF_MACHINE, 62), (ELF_ABI, 9)]),
+        mach_o_file(folder, "minion-bootstrap-x86_64-macos", 0x0100_0007, 2),
+        mach_o_file(folder, "minion-bootstrap-aarch64-macos", 0x0100_000c, 2),
+        pe_file(folder, "minion-bootstrap-x86_64-windows.exe", 0x8664, 0x22),
+    ]
+}
+
+fn with_options(options: &[&str], binaries: &[PathBuf]) -> Vec<PathBuf> {
+    options.iter().map(PathBuf::from).chain(binaries.iter().cloned()).collect()
+}
+
+#[test]
+fn each_kind_of_script_takes_its_own_binaries_from_a_release() {
+    let folder = TempDir::new().unwrap();
+    let binaries = release(&folder);
+    let script = launcher_of(&binaries);
+    let packed: Vec<&str> = script.lines().filter(|line| line.starts_with("# ") && !line[2..].contains(' ')).collect();
+    assert_eq!(
+        packed,
+        ["# Darwin-aarch64", "# Darwin-x86_64", "# FreeBSD-x86_64", "# Linux-aarch64", "# Linux-x86_64"]
+    );
+    assert_eq!(
+        launcher_of(&with_options(&["--powershell"], &binaries)),
+        launcher_of(&with_options(&["--powershell"], &binaries[5..]))
+    );
+}
+
+#[test]
+fn small_launchers_for_a_whole_release_have_room_for_a_token() {
+    let folder = TempDir::new().unwrap();
+    let binaries = release(&folder);
+    let defaults = format!("-R mirror.example.com/artifactory --apply --join {}", include_str!("samples/token-1.txt"));
+    let options = ["--url", "https://mirror.example.com/minion-bootstrap", "--default-args", &defaults, "--powershell"];
+    assert!(launcher_of(&with_options(&options[..4], &binaries)).len() <= 4000);
+    assert!(launcher_of(&with_options(&options, &binaries)).len() <= 16_000);
+}
+
+#[test]
+fn a_mac_gets_its_own_binary_and_checks_it_with_shasum() {
+    let folder = TempDir::new().unwrap();
+    let binaries = release(&folder);
+    let shell = Shell::new("bash", &launcher_of(&with_options(&["--url", "https://example.test"], &binaries)));
+    for tool in ["chmod", "mktemp", "rm", "cp"] {
+        symlink(installed(tool), shell.path("bin").join(tool)).unwrap();
+    }
+    let serve = format!(r#"while [ "$1" != -o ]; do shift; done; cp '{}'/"${{3##*/}}" "$2""#, folder.path().display());
+    shell.replace_tool("curl", &serve);
+    let sha256sum = installed("sha256sum");
+    shell.replace_tool("shasum", &format!(r#"[ "$*" = '-a 256' ] && {}"#, sha256sum.display()));
+    // The last step before the program starts, which Linux could not do.
+    shell.replace_tool("rm", &format!(r#"cp "$2/minion-bootstrap" fetched; {} "$@""#, installed("rm").display()));
+    for (machine, binary) in [("x86_64", &binaries[3]), ("arm64", &binaries[4])] {
+        shell.replace_tool("uname", &format!("case $1 in -s) echo Darwin ;; -m) echo {machine} ;; esac"));
+        let output = shell.run(r#"PATH=$PWD/bin exec "$SH" "$SCRIPT""#, &[]);
+        assert!(!String::from_utf8_lossy(&output.stderr).contains("error: the server's"), "{output:?}");
+        assert!(!String::from_utf8_lossy(&output.stderr).contains("error: checking"), "{output:?}");
+        assert_eq!(fs::read(shell.path("fetched")).unwrap(), fs::read(binary).unwrap());
+    }
+}
+
+#[test]
+fn binaries_for_windows_and_macos_that_cannot_work_are_refused() {
+    let folder = TempDir::new().unwrap();
+    let exe = pe_file(&folder, "good.exe", 0x8664, 0x22);
+    let file = |name: &str, bytes: &[u8]| {
+        fs::write(folder.path().join(name), bytes).unwrap();
+        folder.path().join(name)
+    };
+    let long = format!("-i {}", "a".repeat(5000));
+    for (options, binary, reason) in [
+        (&[][..], exe.clone(), "add --powershell"),
+        (&["--powershell"], installed("dash"), "needs the program for Windows"),
+        (&["--powershell"], pe_file(&folder, "x86.exe", 0x14c, 0x22), "not for x86_64"),
+        (&["--powershell"], pe_file(&folder, "a.dll", 0x8664, 0x2022), "not an executable"),
+        (&["--powershell"], file("short.exe", b"MZ"), "no PE header"),
+        (&["--powershell", "--url", "https://mirror", "--default-args", &long], exe, "may have 16000"),
+        (&[], mach_o_file(&folder, "ppc", 0x0100_0012, 2), "not for x86_64 or aarch64"),
+        (&[], mach_o_file(&folder, "a.dylib", 0x0100_000c, 6), "not an executable"),
+        (&[], file("universal", b"\xca\xfe\xba\xbe"), "universal binary"),
+    ] {
+        assert_fails(&render(&with_options(options, &[binary])), reason);
+    }
+}

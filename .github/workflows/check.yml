@@ -17,11 +17,12 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup update stable && rustup target add x86_64-unknown-freebsd
+      - run: rustup update stable && rustup target add x86_64-unknown-freebsd x86_64-pc-windows-gnu x86_64-apple-darwin aarch64-apple-darwin
       - run: sudo apt-get update && sudo apt-get install -y busybox
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: cargo clippy --locked --test lab -- -D warnings
+      - run: cargo clippy --locked --test lab --test powershell -- -D warnings
       - run: cargo test --locked
+      - run: cargo test --locked --test powershell
       - run: .ci/cross-check
       - run: sudo env "HOME=$HOME" "PATH=$PATH" .ci/first-run

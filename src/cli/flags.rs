@@ -79,7 +79,7 @@ pub enum Task {
         #[command(flatten)]
         install: Box<Install>,
     },
-    /// Print a bootstrap-salt.sh that carries this program, or downloads it
+    /// Print a bootstrap-salt.sh or .ps1 that carries this program, or downloads it
     Launcher(Launcher),
     /// On a master: make, list or revoke tokens for --join
     #[command(subcommand, arg_required_else_help = false)]
@@ -106,6 +106,9 @@ pub struct Launcher {
     /// Use these instead of this program, one for each architecture
     #[arg(value_name = "BINARY")]
     pub binaries: Vec<PathBuf>,
+    /// Make a bootstrap-salt.ps1, from the program for Windows
+    #[arg(long)]
+    pub powershell: bool,
     /// Make a small script, which downloads the program from this folder of a web server
     #[arg(long, value_name = "BASE")]
     pub url: Option<String>,

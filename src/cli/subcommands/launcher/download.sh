@@ -16,7 +16,7 @@ download() {
 }
 
 checksum() {
-    if has sha256sum; then sha256sum; else sha256; fi <"$program"
+    if has sha256sum; then sha256sum; elif has sha256; then sha256; else shasum -a 256; fi <"$program"
 }
 
 get_program() {
@@ -30,7 +30,7 @@ get_program() {
         [ -n "$pause" ] || fail "could not download $file, so nothing was installed"
         sleep "$pause"
     done
-    found=$(checksum) || fail "checking the download takes sha256sum or sha256"
+    found=$(checksum) || fail "checking the download takes sha256sum, sha256 or shasum"
     [ "${found%% *}" = "$sum" ] ||
         fail "the server's $file is not the one that this bootstrap-salt.sh was made for, so nothing was installed"
 }
