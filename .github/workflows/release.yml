@@ -30,11 +30,35 @@ jobs:
             ./minion-bootstrap-x86_64-freebsd launcher | sh -s -- --dry-run
       - uses: actions/upload-artifact@v4
         with:
-          name: freebsd
+          name: binary-freebsd
           path: minion-bootstrap-x86_64-freebsd
 
+  macos:
+    strategy:
+      matrix:
+        include:
+          - { runner: macos-15, machine: aarch64 }
+          - { runner: macos-15-intel, machine: x86_64 }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    env:
+      BINARY: minion-bootstrap-${{ matrix.machine }}-macos
+      MACHINE: ${{ matrix.machine }}
+      MACOSX_DEPLOYMENT_TARGET: "11.0"
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup update stable
+      - run: cargo build --locked --release && cp "target/$MACHINE-apple-darwin/release/minion-bootstrap" "$BINARY"
+      - run: '"./$BINARY" launcher >bootstrap-salt.sh && sh bootstrap-salt.sh --dry-run'
+      - uses: actions/upload-artifact@v4
+        with:
+          name: binary-macos-${{ matrix.machine }}
+          path: ${{ env.BINARY }}
+
   build:
-    needs: freebsd
+    needs: [freebsd, macos]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
@@ -47,10 +71,11 @@ jobs:
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - uses: actions/download-artifact@v5
         with:
-          name: freebsd
-          path: ${{ runner.temp }}
-      - run: rustup update stable && rustup target add aarch64-unknown-linux-gnu
-      - run: .ci/release "$RUNNER_TEMP/minion-bootstrap-x86_64-freebsd"
+          pattern: binary-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/binaries
+      - run: rustup update stable && rustup target add aarch64-unknown-linux-gnu x86_64-pc-windows-gnu
+      - run: .ci/release "$RUNNER_TEMP"/binaries/*
       - run: sudo env "HOME=$HOME" "PATH=$PATH" .ci/release-check
       - uses: actions/upload-artifact@v4
         with:

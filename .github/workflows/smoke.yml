@@ -1,4 +1,5 @@
-# Installs from the vendor's real repository on each distribution's own image. See docs/distributions.md.
+# Installs from the vendor's real repository on each distribution's own image, and on Windows and macOS.
+# See docs/distributions.md and docs/releases.md.
 name: smoke
 
 on:
@@ -64,3 +65,55 @@ jobs:
         env:
           IMAGE: ${{ matrix.image }}
           MINION_BOOTSTRAP: minion-bootstrap
+
+  # Built as for a release.
+  build-windows:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup update stable && rustup target add x86_64-pc-windows-gnu
+      - run: sudo apt-get update && sudo apt-get install -y gcc-mingw-w64-x86-64
+      - run: cargo build --locked --release --target x86_64-pc-windows-gnu
+      - uses: actions/upload-artifact@v4
+        with:
+          name: windows
+          path: target/x86_64-pc-windows-gnu/release/minion-bootstrap.exe
+
+  windows:
+    needs: build-windows
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [windows-2022, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v5
+        with:
+          name: windows
+      - run: .ci/smoke-steps/windows.ps1 ./minion-bootstrap.exe
+        shell: pwsh
+
+  macos:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, macos-15-intel]
+        type: [stable, tarball]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup update stable
+      - run: cargo build --locked --release && cp target/*/release/minion-bootstrap .
+      - run: sudo sh .ci/smoke-steps/macos.sh ./minion-bootstrap "$TYPE"
+        env:
+          TYPE: ${{ matrix.type }}
