@@ -16,4 +16,4 @@ onedir: /opt/salt
 service_name: com.saltstack.salt.{}
 add_user: []
 remove_user: []
-tested: by plan alone; not on a real host
+tested: by plan alone; not run on a real host

@@ -26,4 +26,6 @@ own_dir: C:/ProgramData/minion-bootstrap
 own_copy: C:/Windows/minion-bootstrap.exe
 add_user: []
 remove_user: []
-tested: under Wine, with stand-ins; not on a real host
+tested: >-
+  under Wine, with Salt's installer script and a real master; its plug-ins, the VC runtime, ssm.exe and WMI are stand-ins.
+  ACLs and PowerShell 5.1 not run on a real host

@@ -9,12 +9,13 @@ const PARTS: [&str; 11] =
 
 /// Ways to reach the operating system, which only `os` may take.
 const SYSTEM_CALLS: &str = "std::fs fs_err std::os:: std::process:: std::env::var std::env::args std::env::home nix:: \
-    libc:: procfs which:: TcpStream ToSocketAddrs Instant SystemTime Timestamp::now Zoned::now thread::sleep \
+    libc:: procfs windows_sys windows_registry windows_service cfg(windows) cfg!(windows) which:: TcpStream ToSocketAddrs Instant SystemTime Timestamp::now Zoned::now thread::sleep \
     .exists() .try_exists() .metadata() .canonicalize() .read_dir()";
 
 /// Functions of `os` that change the host, which only `apply` may call. The log is the one exception.
 const CHANGES: &str = "files::write files::create files::make_folder files::remove files::rename files::copy \
-    files::link files::refill files::set_access files::private_folder_in programs:: processes::kill processes::terminate";
+    files::link files::refill files::set_access files::private_folder_in programs:: processes::kill processes::terminate \
+    files::unzip private_folders::close windows_api::perform";
 
 fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

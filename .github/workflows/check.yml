@@ -25,4 +25,5 @@ jobs:
       - run: cargo test --locked
       - run: cargo test --locked --test powershell
       - run: .ci/cross-check
+      - run: .ci/build-windows
       - run: sudo env "HOME=$HOME" "PATH=$PATH" .ci/first-run

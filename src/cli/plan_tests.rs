@@ -272,15 +272,17 @@ fn nothing_of_salt_is_installed_or_started_before_its_configuration_is_written()
     for distro in distro::ALL.iter() {
         let (mut installs, mut starts) = (0, 0);
         // Without this, a system that has only a minion and no package manager would refuse nearly every request.
-let is_lacking = |option: &str| distro.minion_only && ["-M", "-S", "-W", "-L", "-Y", "-p"].contains(&&option[..2]);
-for _ in 0..150 {
+        let is_lacking =
+            |option: &str| distro.minion_only && ["-M", "-S", "-W", "-L", "-Y", "-p"].contains(&&option[..2]);
+        for _ in 0..150 {
             let mut host = host_of(distro);
             if distro.installer.is_none() {
                 host.system.init = services::named(
                     random.choice([distro.init.as_str(), "systemd", "openrc", "runit", "sysv"]).unwrap(),
                 );
             }
-            let some: Vec<&str> = options.into_iter().filter(|option| random.u8(..5) == 0 && !is_lacking(option)).collect();
+            let some: Vec<&str> =
+                options.into_iter().filter(|option| random.u8(..5) == 0 && !is_lacking(option)).collect();
             let line = format!("-i web1 -A salt.example.com {} {}", some.join(" "), random.choice(types).unwrap());
             let Ok(steps) = plan(&host, &line) else { continue };
             let context = format!("{line} on {}:\n{}", distro.name, step::render(&steps, true));

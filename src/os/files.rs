@@ -155,7 +155,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
 /// As `copy`, but with hard links where the file system allows them. That is safe for trees whose files are replaced
 /// and never edited, and costs neither time nor space.
 pub fn copy_sharing(from: &Path, to: &Path) -> Result<()> {
-    let share = |from: &Path, to: &Path| Ok(fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))?);
+    let share = |from: &Path, to: &Path| Ok(file_system::share(from, to)?);
     replace(to, |draft| {
         copy_tree(from, draft, share)?;
         Ok(sync_all_under(to.parent().unwrap_or(to))?)

@@ -48,7 +48,10 @@ impl Forecast {
         if let Some(old) = host.salt_in_brief().filter(|old| old.form != salt.form) {
             // A switch has removed it, and its services with it.
             host.packages.retain(|name, _| !old.packages.contains(name));
-            host.states.values_mut().for_each(|state| state.defined = false);
+            let stays_enabled = host.system.installer.is_none();
+            host.states
+                .values_mut()
+                .for_each(|state| (state.defined, state.enabled) = (false, state.enabled && stays_enabled));
             host.salt = None;
         }
         let had: Vec<Daemon> = Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect();

@@ -66,6 +66,10 @@ pub fn link(target: &Path, path: &Path) -> io::Result<()> {
     symlink(target, path)
 }
 
+pub fn share(from: &Path, to: &Path) -> io::Result<()> {
+    fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
+}
+
 pub fn copy_owner(original: &Metadata, copy: &Path) -> io::Result<()> {
     if we_are_root() { lchown(copy, Some(original.uid()), Some(original.gid())) } else { Ok(()) }
 }

@@ -119,6 +119,11 @@ pub fn link(target: &Path, path: &Path) -> io::Result<()> {
     }
 }
 
+/// A hard link would share its access list too, and be in use whenever the original is.
+pub fn share(from: &Path, to: &Path) -> io::Result<()> {
+    fs::copy(from, to).map(drop)
+}
+
 /// A copy belongs to whoever makes it, and takes the access list of its folder.
 pub fn copy_owner(_original: &Metadata, _copy: &Path) -> io::Result<()> {
     Ok(())

@@ -9,6 +9,7 @@ mod outcome;
 mod proxy;
 mod shell;
 mod trap;
+pub mod windows;
 pub mod witness;
 
 use std::env;

@@ -26,4 +26,5 @@ mod systems_packages;
 mod takeover;
 mod uninstall;
 mod verdicts;
+mod windows;
 mod world;

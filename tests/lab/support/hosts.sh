@@ -21,6 +21,10 @@ host_arguments() {
   for program in "${MINION_BOOTSTRAP:-}" "$HERE"/../../target/*/debug/minion-bootstrap; do
     [[ -f $program ]] && docker_args+=(--volume "$(readlink -f "$program"):/lab/bin/minion-bootstrap:ro") && break
   done
+  program=${MINION_BOOTSTRAP_EXE:-$HERE/../../target/cross/x86_64-pc-windows-gnu/debug/minion-bootstrap.exe}
+  if [[ $1 == windows && -f $program ]]; then
+    docker_args+=(--volume "$(readlink -f "$program"):/lab/bin/minion-bootstrap.exe:ro")
+  fi
   docker_args+=("$(boot_image)")
 }
 
