@@ -20,7 +20,7 @@ from typing import BinaryIO
 LAB = Path(sys.argv[1])
 HERE = Path(__file__).parent
 LOGIN = "Basic " + base64.b64encode(b"lab:s3cret").decode()
-DOWNLOADS = (".deb", ".rpm", ".tar.xz")
+DOWNLOADS = (".deb", ".rpm", ".tar.xz", ".exe", ".zip")
 FAULTS = {"login", "plain", "flaky", "broken", "silent", "cut", "cut-once", "stall", "stall-once", "tampered", "slow"}
 SLOW_BYTES_PER_SECOND = 50e6 / 8
 CHUNK = 64 * 1024
