@@ -2,7 +2,7 @@
 # Debian 13 with Wine, and a prefix that is ready to boot. The step `windows` makes a host of it.
 # needs: debian-13
 copy_image debian-13 wine
-install_in_image wine trixie libfreetype6 libunwind8 libz-mingw-w64
+install_in_image wine trixie libfontconfig1 libfreetype6 libunwind8 libz-mingw-w64
 
 # Most of what Wine depends on is for pictures and sound.
 debian_apt trixie download libwine wine64

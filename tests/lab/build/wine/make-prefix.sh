@@ -2,8 +2,8 @@
 # Runs in the image.
 set -eu
 export PATH="$PATH:/usr/lib/wine" LANG=C.UTF-8 HOME=/root WINEPREFIX=/var/lib/wine WINEDEBUG=-all
-# Otherwise Wine offers to download .NET and a browser.
-export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
+# Otherwise Wine offers to download .NET and a browser, and a debugger that crashes starts another without end.
+export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
 
 wine64 wineboot --init
 wine64 winecfg -v win10
