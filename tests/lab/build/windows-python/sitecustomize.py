@@ -4,6 +4,9 @@ import pathlib
 import sys
 
 import _salt_onedir_extras
+import quick_imports
+
+quick_imports.install()
 
 home = pathlib.Path(sys.prefix)
 sys.RELENV = home

@@ -1,4 +1,4 @@
-/* A slim tree's python.exe. It loads the host's runtime into its own process, so a minion has the processes of a real one. */
+/* A slim tree's python.exe. It loads the runtime into its own process, so a minion has the usual processes. */
 #include <stdio.h>
 #include <windows.h>
 

@@ -11,7 +11,8 @@ use constant { SYS_PRCTL => 157, PR_SET_PDEATHSIG => 1, PIPE_SIZE => 65536 };
 
 @ARGV or die "usage: windows PROGRAM ARGUMENT...\n";
 delete $ENV{LC_ALL};
-@ENV{qw(LANG HOME WINEPREFIX WINEDLLOVERRIDES)} = ('C.UTF-8', '/root', '/var/lib/wine', 'mscoree,mshtml,winemenubuilder.exe=');
+@ENV{qw(LANG HOME WINEPREFIX)} = qw(C.UTF-8 /root /var/lib/wine);
+$ENV{WINEDLLOVERRIDES} = 'mscoree,mshtml,winemenubuilder.exe,winedbg.exe=';
 $ENV{WINEDEBUG} //= '-all';
 
 pipe my $output, my $program_output or die "pipe: $!\n";
