@@ -18,7 +18,7 @@ from hosts import HERE, lab
 from results import Results
 
 PROJECT = HERE.parents[2]
-GROUPS = {**trials.GROUPS, "changes": changes.TRIALS, "join": joining.TRIALS}
+GROUPS = {**trials.GROUPS, **changes.GROUPS, "join": joining.TRIALS}
 
 
 def release_binary() -> Path:

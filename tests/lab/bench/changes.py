@@ -41,4 +41,7 @@ def upgrade(who: str) -> Results:
         yield "upgrade", who, sample
 
 
-TRIALS = [partial(silence, "ours"), partial(silence, "floor"), partial(upgrade, "ours"), partial(upgrade, "script")]
+GROUPS = {
+    "silence": [partial(silence, "ours"), partial(silence, "floor")],
+    "upgrade": [partial(upgrade, "ours"), partial(upgrade, "script")],
+}
