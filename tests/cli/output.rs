@@ -68,7 +68,10 @@ fn help_version_and_completions_print() {
 #[test]
 fn every_flag_has_a_long_name_and_a_row_in_the_reference() {
     let reference = include_str!("../../docs/reference.md");
-    for flag in flags::Cli::command().get_arguments().filter(|argument| !argument.is_positional()) {
+    // Only the program itself passes --after-job.
+    for flag in
+        flags::Cli::command().get_arguments().filter(|flag| !flag.is_positional() && flag.get_id() != "after_job")
+    {
         let short = flag.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
         let names = format!("`{short}--{}", flag.get_long().unwrap());
         assert!(reference.contains(&names), "{names}");
