@@ -41,6 +41,7 @@ pub enum Start {
 #[cfg_attr(not(windows), allow(dead_code, reason = "only Windows has any"))]
 pub struct ServiceStatus {
     pub is_stopped: bool,
+    pub is_stopping: bool,
     pub start: Start,
     /// `None` for SYSTEM.
     pub account: Option<String>,

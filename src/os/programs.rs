@@ -77,12 +77,9 @@ pub fn run_watched(command: &Command, started: impl FnOnce(u32), mut watch: impl
         }
         start.pause();
     };
-    Ok(Ended {
-        status,
-        timed_out,
-        stdout: files::tail_of(stdout, OUTPUT_LIMIT)?,
-        stderr: files::tail_of(stderr, OUTPUT_LIMIT)?,
-    })
+    // The wrapper of Salt's service on Windows prints UTF-16, whose zero bytes would make our log a binary file.
+    let text = |file| files::tail_of(file, OUTPUT_LIMIT).map(|text| text.replace('\0', ""));
+    Ok(Ended { status, timed_out, stdout: text(stdout)?, stderr: text(stderr)? })
 }
 
 /// Follows one of the files that a running command writes to.

@@ -34,7 +34,7 @@ impl Init for Scm {
     /// The service says that it runs while its minion crashes over and over, so the minion's processes count.
     fn state(&self, service: &Service, _disk: &Disk) -> Result<State> {
         let Some(status) = windows_api::service_status(&service.name)? else { return Ok(State::default()) };
-        let running = !processes::of(service).is_empty();
+        let running = !status.is_stopping && !processes::of(service).is_empty();
         let arguments = windows_api::registry_text(&wrapper_key(&service.name), "AppParameters");
         Ok(State {
             defined: true,

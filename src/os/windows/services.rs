@@ -40,8 +40,10 @@ pub fn status(name: &str) -> Result<Option<ServiceStatus>> {
     let Some(service) = open(name, ServiceAccess::QUERY_CONFIG)? else { return Ok(None) };
     let config = service.query_config()?;
     let account = config.account_name.map(|account| account.to_string_lossy().into_owned());
+    let state = service.query_status()?.current_state;
     Ok(Some(ServiceStatus {
-        is_stopped: service.query_status()?.current_state == ServiceState::Stopped,
+        is_stopped: state == ServiceState::Stopped,
+        is_stopping: state == ServiceState::StopPending,
         start: match config.start_type {
             ServiceStartType::Disabled => Start::Never,
             ServiceStartType::OnDemand => Start::OnDemand,

@@ -47,8 +47,25 @@ impl Windows {
         let host = Self::beside(master);
         host.install(&format!("-A salt -i {} {WATCHABLE} {arguments}", host.name));
         master.accept(&host.name);
-        master.wait_for_ping(&host.name);
+        host.wait_for_ping(master, &host.name);
         host
+    }
+
+    /// Each job starts a Python here, so quick retries would queue up faster than the minion answers them.
+    #[track_caller]
+    pub fn wait_for_ping(&self, master: &Master, id: &str) {
+        let ping = format!(
+            "ss -Htn state established sport = 4505 dst {} | grep -q . && salt --timeout 45 --out txt {id} test.ping",
+            self.address
+        );
+        eventually(&format!("{id} answers test.ping"), || master.run(&ping).stdout.trim() == format!("{id}: True"));
+    }
+
+    /// Wine's `net stop` returns before the service has stopped.
+    #[track_caller]
+    pub fn stop_service(&self) {
+        self.sh("windows net stop salt-minion");
+        self.wait_until("! pgrep ssm.exe");
     }
 
     pub fn bootstrap(&self, arguments: &str) -> Outcome {

@@ -11,7 +11,7 @@ fn job(master: &Master, host: &Windows, arguments: &str) -> String {
 
 #[track_caller]
 fn assert_runs(master: &Master, host: &Windows, version: &str) {
-    master.wait_for_ping(&host.name);
+    host.wait_for_ping(master, &host.name);
     assert_eq!(master.salt(&host.name, "test.version"), version);
     assert_eq!(master.key_of(&host.name), host.public_key());
 }

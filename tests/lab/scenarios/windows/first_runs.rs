@@ -11,7 +11,7 @@ fn a_minion_joins_once_takes_a_setting_survives_a_bad_one_and_leaves() {
 
     let first = host.install(&line).json();
     master.accept(&id);
-    master.wait_for_ping(&id);
+    host.wait_for_ping(&master, &id);
     assert_eq!((&first["id"], &first["salt_version"]), (&id.as_str().into(), &master.salt(&id, "test.version")));
     assert_eq!(master.key_of(&id), host.public_key());
     assert!(!master.knows(&host.name));
@@ -26,13 +26,13 @@ fn a_minion_joins_once_takes_a_setting_survives_a_bad_one_and_leaves() {
     assert_eq!((host.starts(), mirror::requests_from(&host)), (1, requests));
 
     host.bootstrap("-C --set 'motto=say \"hi\" to C:\\'").succeeds();
-    master.wait_for_ping(&id);
+    host.wait_for_ping(&master, &id);
     assert_eq!(master.salt(&id, "config.get motto"), r#"say "hi" to C:\"#);
     assert_eq!(host.starts(), 2);
 
     // The service says that it runs while this minion crashes.
     host.bootstrap(r"-C --set 'cachedir=Q:\nowhere'").exits(1).says("the change was taken back");
-    master.wait_for_ping(&id);
+    host.wait_for_ping(&master, &id);
     assert!(!host.holds(&format!("grep -r nowhere {ROOT}/conf")));
     assert_eq!(host.status()["last_change"]["outcome"], "reverted");
 
@@ -88,7 +88,7 @@ fn a_run_that_is_killed_with_its_installer_is_finished_by_the_same_command_with_
     assert!(!host.has_minion_process());
 
     host.run(&format!("{PROGRAM} {line}")).succeeds().says("The key is accepted");
-    master.wait_for_ping(&host.name);
+    host.wait_for_ping(&master, &host.name);
     assert_eq!(master.keys().all(), [host.name.as_str()]);
     assert_eq!((master.key_of(&host.name), host.starts()), (host.public_key(), 1));
     assert!(!host.holds(&format!("grep -rF {} /c/ProgramData", token.trim())));

@@ -14,7 +14,7 @@ fn a_salt_in_the_old_root_is_taken_over_with_its_key_and_mended() {
     host.sh(&format!("curl -fsS --create-dirs -o /c/share/3008.1/{setup} {INSTALLERS}/3008.1/{setup}"));
     host.sh(&format!(r"windows 'C:\share\3008.1\{setup}' /S"));
     master.accept(id);
-    master.wait_for_ping(id);
+    host.wait_for_ping(&master, id);
     let key = master.key_of(id);
 
     let status = host.status();
@@ -30,12 +30,14 @@ fn a_salt_in_the_old_root_is_taken_over_with_its_key_and_mended() {
     assert_eq!(master.salt(id, "config.get root_dir"), r"C:\salt");
     assert_eq!(master.key_of(id), key);
 
-    host.sh("windows net stop salt-minion; windows sc delete salt-minion");
+    host.stop_service();
+    host.sh("windows sc delete salt-minion");
     host.bootstrap("-C --wait").succeeds().says("define the service");
-    host.sh(&format!("windows net stop salt-minion; rm {HOME}/salt-minion.exe"));
+    host.stop_service();
+    host.sh(&format!("rm {HOME}/salt-minion.exe"));
     host.bootstrap(r"--wait --installer-url 'C:\share' stable 3008.1").succeeds().says("is not checked");
     assert_eq!(master.salt(id, "test.version"), "3008.1");
 
     host.bootstrap("uninstall --purge").succeeds().says("so it stays");
-    master.wait_for_ping(id);
+    host.wait_for_ping(&master, id);
 }
