@@ -240,6 +240,9 @@ fn the_programs_own_options_pass_unchanged() {
     let host = Host::new(&[]);
     let line = "--join mb1.x --apply=a,b --debug --version --master --settings - --set=a=http://x:1/ --set=b=c: --wait";
     assert_eq!(host.passes(line), line);
+    for line in ["--set=a=b:false --set=c=d:True --wait", "--wait --set=a=b:"] {
+        assert_eq!(host.passes(line), line);
+    }
     assert_eq!(host.passes("tarball -Version 3008"), "tarball 3008");
     assert_eq!(host.passes("--id git -Version 3008"), "--id git stable 3008");
     assert_eq!(host.passes("upgrade -Version 3008"), "upgrade 3008");
@@ -371,6 +374,14 @@ fn default_arguments_come_first_unless_the_caller_names_a_command() {
     assert!(!host.original.contains("</powershell>") && !host.original.contains("{{"));
     assert_eq!(host.passes("-v 3008 --no-start"), "-i wéb’s </powershell> {{ @PACKED@ tarball --no-start 3008");
     assert_eq!(host.passes("status --json"), "status --json");
+}
+
+#[test]
+fn the_callers_version_replaces_the_default_one() {
+    let host = Host::new(&["--default-args", "-R mirror stable 3008 -X"]);
+    assert_eq!(host.passes(""), "-R mirror stable 3008 -X");
+    assert_eq!(host.passes("-version 3007"), "-R mirror stable -X 3007");
+    assert_eq!(host.passes("-version latest"), "-R mirror stable -X");
 }
 
 #[test]

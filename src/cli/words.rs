@@ -67,7 +67,7 @@ fn version(word: &str, kind: Kind, config_only: bool) -> Result<Wanted> {
     };
     if wanted.major() < OLDEST_MAJOR && !config_only && !matches!(kind, Kind::Pip | Kind::Distro) {
         let hint = format!(
-            "use `{} {OLDEST_MAJOR}` or later; for an older Salt, `pip {wanted}` or `git v{wanted}`",
+            "use `{} {OLDEST_MAJOR}` or later; for an older Salt, `pip {wanted}` or `git v{wanted}`, though not on Windows",
             kind.name()
         );
         return Err(refusal(format!("the vendor has no Salt before {OLDEST_MAJOR}, so no {wanted}"), hint));

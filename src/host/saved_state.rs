@@ -77,10 +77,12 @@ impl Host {
     }
 
     pub fn after_change(&self, state: &SavedState) -> After {
+        let roles = Daemon::ALL.into_iter().filter(|daemon| self.is_set_up(*daemon));
         After {
             files: state.last_in_force().files.into_keys().map(|path| (path.clone(), self.digest_of(&path))).collect(),
             salt: self.salt_in_brief(),
-            roles: Daemon::ALL.into_iter().filter(|daemon| self.is_set_up(*daemon)).collect(),
+            roles: roles.clone().collect(),
+            enabled: roles.map(|daemon| (daemon, self.state(daemon).enabled)).collect(),
         }
     }
 

@@ -93,6 +93,9 @@ pub struct After {
     pub files: BTreeMap<PathBuf, Option<String>>,
     pub salt: Option<SaltBefore>,
     pub roles: BTreeSet<Daemon>,
+    /// Whether each of those starts at boot.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub enabled: BTreeMap<Daemon, bool>,
 }
 
 /// What a watcher needs to finish a change.

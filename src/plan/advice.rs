@@ -134,7 +134,9 @@ impl Minion<'_> {
         let winner = minion.id();
         let cause = match minion.written("id").filter(|id| !id.is_empty()) {
             _ if winner.as_ref() == Some(&given) => return None,
-            Some(written) if written != given => format!("{} wins over {origin}", minion.describe("id")),
+            Some(written) if written != given => {
+                format!("{} wins over {origin}; remove it for that to count", minion.describe("id"))
+            }
             None if !minion.uses_id_file() => {
                 format!("with {}, Salt ignores {origin}", minion.describe("minion_id_caching"))
             }

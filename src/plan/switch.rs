@@ -76,17 +76,7 @@ pub fn remove_old_salt(situation: &Situation, new_form: Form) -> Steps<Install> 
 
 pub fn warnings(host: &Host) -> Vec<String> {
     let fate = "moves to the new Salt only if --pip-package names it";
-    let mut warnings: Vec<String> = copies_of_extras(host).iter().map(|copy| copy.warning(fate)).collect();
-    let packages = Vec::from_iter(host.salt_in_brief().into_iter().flat_map(|old| old.packages));
-    let can_be_purged = host.system.manager.is_some_and(|manager| !manager.purge_removed(&packages).is_empty());
-    warnings.extend((can_be_purged && !packages.is_empty()).then(|| {
-        format!(
-            "do not purge {} once they are removed: that would delete their files in {}, and disable the daemons at boot",
-            listing(&packages),
-            host.layout.config.display()
-        )
-    }));
-    warnings
+    copies_of_extras(host).iter().map(|copy| copy.warning(fate)).collect()
 }
 
 fn copies_of_extras(host: &Host) -> Vec<KeptCopy> {

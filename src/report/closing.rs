@@ -88,6 +88,14 @@ fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<S
             format!("The minion has given up on {masters} after an error: {error}"),
             format!("see {} and correct the configuration, then run `{}`", log.display(), own_command("-C")),
         ),
+        Link::Stopped if host.state(Daemon::Minion).masked => (
+            "The minion is not running, and its service may not start".into(),
+            format!(
+                "run `{}`, and then `{}`",
+                host.system.init.how_to_unmask(&host.service(Daemon::Minion)),
+                own_command("-C")
+            ),
+        ),
         Link::Stopped => (
             "The minion is not running".into(),
             format!("start it with `{}`; its log is {}", own_command("-C"), log.display()),

@@ -103,6 +103,11 @@ pub trait Init: Sync {
         Vec::new()
     }
 
+    /// Puts back a mask that an installer has lifted.
+    fn mask(&self, service: &Service) -> Vec<Action> {
+        self.disable(service)
+    }
+
     /// Always follows `enable`.
     fn start(&self, service: &Service) -> Vec<Action>;
     fn stop(&self, service: &Service) -> Vec<Action>;

@@ -80,6 +80,10 @@ impl Init for Scm {
         vec![Change::SetStart(service.name.clone(), Start::OnDemand).into()]
     }
 
+    fn mask(&self, service: &Service) -> Vec<Action> {
+        vec![Change::SetStart(service.name.clone(), Start::Never).into()]
+    }
+
     /// A wrapper that is waiting to restart its minion has to be stopped first.
     fn start(&self, service: &Service) -> Vec<Action> {
         vec![Change::StopService(service.name.clone()).into(), Change::StartService(service.name.clone()).into()]

@@ -48,6 +48,8 @@ pub fn run(wait: Option<Duration>, common: &Common, report: &mut Report) -> Resu
     report.set("salt_version", &version);
     let mut lines = vec![("Salt", version.unwrap_or_else(|| "not installed".into()))];
     lines.extend(daemons(&host, report));
+    let lacks_service = has_minion && layout.is_system() && host.system.booted && !host.is_set_up(Daemon::Minion);
+    lines.extend(lacks_service.then(|| (Daemon::Minion.program(), "stopped, and has no service".into())));
     // A stopped minion has no id at all while Salt cannot load its configuration.
     let id_is_known = answers.is_ok() || host.state(Daemon::Minion).running;
     lines.extend(identity(&host, has_minion, id_is_known, report));
@@ -92,7 +94,7 @@ fn daemons(host: &Host, report: &mut Report) -> Lines {
             daemon.name().into(),
             json!({"running": state.running, "enabled": state.enabled, "masked": state.masked}),
         );
-        outdated.extend(host.needs_restart(daemon).then(|| daemon.program()));
+        outdated.extend(host.needs_restart(daemon).then_some(daemon));
     }
     report.set("daemons", fields);
     report.set("restart_needed", !outdated.is_empty());
@@ -100,10 +102,15 @@ fn daemons(host: &Host, report: &mut Report) -> Lines {
         let roles = [(host.is_set_up(Daemon::Master), " -M"), (!host.is_set_up(Daemon::Minion), " -N")];
         let options: String = roles.into_iter().filter_map(|(holds, option)| holds.then_some(option)).collect();
         let command = host.layout.own_command(&format!("-C{options}"));
-        lines.push((
-            "restart",
-            format!("A restart is needed: the files are newer than {}. `{command}` does that", listing(outdated)),
-        ));
+        let flaw_of = |daemon: &Daemon| {
+            host.settings(*daemon).flaws().into_iter().find(|flaw| flaw.stops_daemon).map(|flaw| flaw.to_string())
+        };
+        let next = match outdated.iter().find_map(flaw_of) {
+            Some(flaw) => format!("Salt could not load {flaw}. Correct that, and only then run `{command}`"),
+            None => format!("`{command}` does that"),
+        };
+        let daemons = listing(outdated.iter().map(|daemon| daemon.program()));
+        lines.push(("restart", format!("A restart is needed: the files are newer than {daemons}. {next}")));
     }
     lines
 }

@@ -158,7 +158,12 @@ impl PackageManager for Apt {
 
     fn install_salt(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
         let versions: Vec<&str> = packages.iter().filter_map(|package| package.version.as_deref()).collect();
-        let actions = [self.ahead_of_install(context, packages), self.install(context, packages)].concat();
+        let mut install = install_now(context, &[], packages);
+        if replaces_base(context, packages) && context.platform.cores > 1 {
+            // dpkg syncs each file as usual. Only then does the package's script compile, and that is shared out.
+            install = install.run_by(bytecode::help_to_compile(ONEDIR.as_ref(), context.platform.cores - 1));
+        }
+        let actions = [self.ahead_of_install(context, packages), vec![install.into()]].concat();
         holding_old_scripts(context, &versions, actions)
     }
 
@@ -187,14 +192,24 @@ impl PackageManager for Apt {
         vec![upgrade.excused_when(FAILED_TO_CONFIGURE, None).into()]
     }
 
+    fn remove_salt_alone(&self, context: &Context, packages: &[String]) -> Vec<Action> {
+        if !packages.iter().any(|name| name == BASE) {
+            return self.remove(context, packages, false);
+        }
+        // One command does both, since it outlives a kill of us, and the next run would find no Salt to switch from.
+        vec![remove("--remove", packages).run_by(Command::script(include_str!("finish_removal.sh"))).into()]
+    }
+
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
-        // apt would also remove whatever depends on them.
-        let verb = if purge { "--purge" } else { "--remove" };
-        vec![dpkg().args(["--force-remove-reinstreq", verb]).args(packages).into()]
+        vec![remove(if purge { "--purge" } else { "--remove" }, packages).into()]
     }
 
     fn purge_removed(&self, packages: &[String]) -> Vec<Action> {
-        vec![dpkg().arg("--purge").args(packages).into()]
+        let mut actions = vec![dpkg().arg("--purge").args(packages).into()];
+        if packages.iter().any(|name| name == BASE) {
+            actions.push(Command::script(include_str!("purge_leftovers.sh")).args(packages).may_fail().into());
+        }
+        actions
     }
 
     fn unneeded(&self, context: &Context, added: &[String]) -> Vec<Action> {
@@ -241,6 +256,11 @@ impl Apt {
     }
 }
 
+fn replaces_base(context: &Context, packages: &[Package]) -> bool {
+    let wanted = packages.iter().find(|package| package.name == BASE).and_then(|base| base.version.as_ref());
+    wanted.zip(context.installed.get(BASE)).is_some_and(|(wanted, installed)| *wanted != installed.version)
+}
+
 /// Before 3008, the scripts of some releases call systemctl themselves, which `policy-rc.d` cannot stop.
 fn holding_old_scripts(context: &Context, versions: &[&str], actions: Vec<Action>) -> Vec<Action> {
     let is_old = |version: &&str| Version::of_package(version).is_some_and(|version| version.major() < 3008);
@@ -274,6 +294,11 @@ fn unattended(command: Command) -> Command {
 
 fn dpkg() -> Command {
     unattended(Command::new("dpkg")).uninterruptible()
+}
+
+/// apt would also remove whatever depends on them.
+fn remove(verb: &str, packages: &[String]) -> Command {
+    dpkg().args(["--force-remove-reinstreq", verb]).args(packages)
 }
 
 /// If that fails for want of a dependency, apt fetches it, which it does only when it is given no package names.

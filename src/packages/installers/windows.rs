@@ -36,7 +36,9 @@ impl Installer for Setup {
 
     /// Before 3006, the commands were batch files.
     fn has_files(&self, layout: &Layout, disk: &Disk) -> bool {
-        ["salt-minion.exe", "salt-minion.bat"].iter().any(|name| disk.exists(layout.onedir().join(name)))
+        let has =
+            |name: &&str| ["exe", "bat"].iter().any(|end| disk.exists(layout.onedir().join(name).with_extension(end)));
+        ["salt-minion", "salt-call"].iter().all(has)
     }
 
     fn always_starts(&self) -> bool {

@@ -79,7 +79,7 @@ impl Way {
         }
         for (daemon, role) in self.to.roles.iter().filter(|(daemon, _)| host.has(**daemon)) {
             let (service, init) = (host.service(*daemon), host.system.init);
-            match (role.enabled, host.state(*daemon).enabled) {
+            match (*self.later_choices.get(daemon).unwrap_or(&role.enabled), host.state(*daemon).enabled) {
                 (true, false) => steps.add(format!("enable {} at boot", service.name), init.enable(&service)),
                 (false, true) => steps.add(format!("disable {} at boot", service.name), init.disable(&service)),
                 _ => (),

@@ -1,5 +1,6 @@
 //! The way back to a saved state. It needs no network, and can be gone through again after a crash.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::{Fact, Form};
 use crate::model::request::Request;
-use crate::model::saved_state::{After, Before, Reason, SavedState};
+use crate::model::saved_state::{After, Before, Outcome, Reason, SavedState};
 use crate::model::step::{Revert, Steps};
 use crate::plan::extras::{self, KeptCopy};
 use crate::plan::order::{self, Performer};
@@ -25,6 +26,8 @@ pub struct Way {
     pub(super) to: Before,
     /// `None` unless the change was kept, and someone may have worked on the host since.
     pub(super) after: Option<After>,
+    /// The daemons that someone has enabled or disabled since the change, and which of the two.
+    pub(super) later_choices: BTreeMap<Daemon, bool>,
     /// The files that the change had put in place are copied here before they are replaced.
     pub rejected: PathBuf,
 }
@@ -57,7 +60,16 @@ pub fn run(way: &Way, performer: &mut dyn Performer) -> Result<()> {
 impl Way {
     pub fn of(state: &SavedState, reason: Reason, host: &Host) -> Self {
         let rejected = host.layout.state().join("kept").join(format!("rejected-{}", state.time.as_second()));
-        Self { reason, to: state.target(reason), after: state.after.clone(), rejected }
+        // Once going back has begun, a difference may be the work of a package's script.
+        let left = state
+            .after
+            .iter()
+            .filter(|_| state.going_back.is_none() && state.outcome == Outcome::Kept)
+            .flat_map(|after| &after.enabled);
+        let differing =
+            left.filter(|(daemon, enabled)| host.is_set_up(**daemon) && host.state(**daemon).enabled != **enabled);
+        let later_choices = differing.map(|(daemon, enabled)| (*daemon, !enabled)).collect();
+        Self { reason, to: state.target(reason), after: state.after.clone(), later_choices, rejected }
     }
 
     fn restoring(&self, situation: &Situation) -> Result<Restoring> {

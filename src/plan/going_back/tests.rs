@@ -140,6 +140,21 @@ fn a_version_goes_back_from_its_saved_packages_and_an_added_role_goes() {
 }
 
 #[test]
+fn revert_of_a_version_undoes_its_own_choice_about_boot_and_no_later_one() {
+    let enables = |left_enabled| {
+        let mut change = Change::begun();
+        change.installs("3008.2", &["salt-common", "salt-minion"]);
+        change.state.before.package_files = Some("/saved/packages".into());
+        change.put("/saved/packages/salt.deb", "");
+        change.host.states.insert(Daemon::Minion, State { enabled: left_enabled, ..RUNNING });
+        change.is_kept();
+        change.host.states.insert(Daemon::Minion, State { enabled: false, ..RUNNING });
+        change.way_back(Reason::Asked).unwrap().0.contains(&"enable salt-minion at boot".into())
+    };
+    assert!(enables(false) && !enables(true));
+}
+
+#[test]
 fn a_file_within_a_tree_goes_back_with_the_tree_alone() {
     let mut change = Change::begun();
     change.state.before.trees.insert("/opt/added".into(), None);

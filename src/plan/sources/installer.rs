@@ -87,9 +87,8 @@ impl Source for FromInstaller {
         self.check_may_start(situation)?;
         let source = folder(situation, self.installer);
         change.warnings.extend(source.warning(situation, "the installer"));
-        change.warnings.extend(host.state(Daemon::Minion).user.map(|account| {
-format!("the installer makes the service anew, so it will run as the system's account, and no longer as {account}")
-}));
+        let lost = "the installer makes the service anew, so it will run as the system's account, and no longer as";
+        change.warnings.extend(host.state(Daemon::Minion).user.map(|account| format!("{lost} {account}")));
         let name = file_name(situation, self.installer, version);
         let (from, checksum) = match situation.bundled(&name) {
             Some(file) => (Origin::File(file), Checksum::None),
@@ -163,7 +162,9 @@ fn context<'a>(situation: &Situation<'a>) -> Context<'a> {
 fn run(situation: &Situation, installer: &dyn Installer, file: &Path) -> Vec<Action> {
     let (context, state) = (context(situation), situation.host.state(Daemon::Minion));
     let mut actions = installer.install(&context, file);
-    if state.defined && !state.enabled {
+    if state.masked {
+        actions.extend(situation.host.system.init.mask(&context.minion));
+    } else if state.defined && !state.enabled {
         actions.extend(situation.host.system.init.disable(&context.minion));
     }
     actions.extend(installer.always_starts().then_some(Action::Note(Fact::NothingOwed(Daemon::Minion))));

@@ -36,7 +36,11 @@ pub fn select(situation: &Situation) -> Result<Box<dyn Source>> {
         arch => Err(failure(format!("the vendor does not build Salt for {arch}"), "use the type `distro` or `pip`")),
     };
     let unknown = || {
-        let instead = if system.vendor_builds { "tarball" } else { "pip" };
+        let instead = match system.installer {
+            Some(_) => "stable",
+            None if system.vendor_builds => "tarball",
+            None => "pip",
+        };
         failure(
             format!("we know of no {} packages for {name} (ID={})", kind.name(), system.id),
             format!("use the type `{instead}`"),

@@ -134,6 +134,8 @@ impl Uninstall {
         // First, so that no watcher or `revert` brings back what is about to go.
         stop.add(going_back::FORGET, going_back::forget(host));
         stop.add("remove the watcher", host.system.init.remove_watcher(&host.disk));
+        let has_packages_to_clear =
+            !packages.with_salt.is_empty() || packages.gone.iter().any(|name| packages::is_salts(host, name));
         for daemon in self.daemons.ours.iter().copied() {
             let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
             stop.add(
@@ -155,7 +157,7 @@ impl Uninstall {
             let scripts = service_files(host, daemon).into_iter().filter(is_replaced);
             stop.add(
                 format!("put back the package's own script for {}", service.name),
-                scripts.filter(|_| !packages.with_salt.is_empty()).map(Action::Restore),
+                scripts.filter(|_| has_packages_to_clear).map(Action::Restore),
             );
         }
 

@@ -15,6 +15,8 @@ pub enum Trap {
     Compile,
     /// In salt-minion's last script, with its unit already enabled; and in the one that purges it.
     Configure,
+    /// In the first script that removes salt-minion.
+    Removal,
 }
 
 impl Host {
@@ -24,6 +26,7 @@ impl Host {
         let (program, script) = match trap {
             Trap::Preinst => ("/usr/sbin/usermod", halt_first),
             Trap::Configure => ("/usr/sbin/update-rc.d", halt_first),
+            Trap::Removal => ("/usr/sbin/invoke-rc.d", halt_first),
             Trap::Compile => ("/lab/runtime/lib/python3.11/compileall.py", format!("import os\nos.system('{HALT}')\n")),
             Trap::Unpack => (
                 "/usr/bin/dpkg-deb",

@@ -9,6 +9,8 @@ use crate::cli::flags::Cli;
 pub struct Defaults {
     pub words: Vec<String>,
     pub has_type: bool,
+    /// The version after the type.
+    pub version: Option<String>,
     pub has_config_dir: bool,
 }
 
@@ -22,6 +24,7 @@ impl Defaults {
             Ok(Cli { task: None, install, .. }) => Ok(Self {
                 words,
                 has_type: !install.words.is_empty(),
+                version: install.words.get(1).cloned(),
                 has_config_dir: install.configuration.config_dir.is_some(),
             }),
             Err(error) if error.use_stderr() => {

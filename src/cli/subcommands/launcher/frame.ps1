@@ -31,6 +31,7 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
     }
     $defaults = @{
         Words = @(@DEFAULTS@)
+        NotVersion = @(@DEFAULTS_WITHOUT_VERSION@)
         HasType = $@DEFAULTS_HAVE_TYPE@
         HasConfigDir = $@DEFAULTS_HAVE_CONFIG_DIR@
     }
@@ -69,7 +70,7 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
     # There is no param block. Under -File it would take --debug and --version for its own.
     function Read-CommandLine([string[]]$Given) {
         $call = @{ Parameters = @{}; Words = @(); HasType = $false }
-        # -File splits --option=a:b at the colon, and drops the colon.
+        # -File splits --option=a:b at the colon, drops the colon, and takes a b of true or false for a truth value.
         $asTyped = [Environment]::GetCommandLineArgs()
         for ($index = 0; $index -lt $Given.Count; $index++) {
             $word = $Given[$index]
@@ -95,6 +96,9 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
             } elseif ($word -match '^--' -and $asTyped -ccontains "${word}:$next") {
                 $call.Words += "${word}:$next"
                 $index++
+            } elseif ($word -match '^--' -and $next -match '^(true|false)$' -and $asTyped -contains "${word}:$next") {
+                $call.Words += @($asTyped -eq "${word}:$next")[0]
+                $index++
             } elseif ($word -match '^--' -and $asTyped -ccontains "${word}:") {
                 $call.Words += "${word}:"
             } else {
@@ -102,6 +106,9 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
                 if ($word -match '^[^-]') { $call.HasType = $true }
             }
         }
+        # It drops a last word that ends with a colon.
+        $last = $asTyped[-1]
+        if ($last -match '^--[^:]*:$' -and $call.Words -cnotcontains $last) { $call.Words += $last }
         $call
     }
 
@@ -272,6 +279,7 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
             $copies = [IO.Path]::Combine($folder, 'tmp')
             if (-not ($defaults.HasConfigDir -or $words -cmatch '^--config-dir(=|$)')) { Copy-Upload $copies }
             if ([IO.Directory]::Exists($copies)) { $words = @("--config-dir=$copies", '--force', '--keep-files') + $words }
+            if ($call.Parameters['Version']) { $defaults.Words = @($defaults.NotVersion | ForEach-Object { $defaults.Words[$_] }) }
             $words = $defaults.Words + $words
         }
         $file = [IO.Path]::Combine($folder, 'minion-bootstrap.exe')

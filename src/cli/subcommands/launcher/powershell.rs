@@ -32,6 +32,7 @@ pub fn script(program: &Binary, base: Option<&str>, defaults: &Defaults) -> Resu
         ("@OPTIONS_WITH_VALUE@", list(&options_with_value())),
         ("@SHA256@", sha256(&program.bytes)),
         ("@DEFAULTS@", list(&defaults.words)),
+        ("@DEFAULTS_WITHOUT_VERSION@", without_version(defaults)),
         ("@DEFAULTS_HAVE_TYPE@", defaults.has_type.to_string()),
         ("@DEFAULTS_HAVE_CONFIG_DIR@", defaults.has_config_dir.to_string()),
         (placeholder, source),
@@ -58,6 +59,16 @@ fn options_with_value() -> Vec<String> {
     let takes_next_word = |option: &&Arg| option.get_action().takes_values() && !option.is_require_equals_set();
     let cli = Cli::command();
     cli.get_arguments().filter(takes_next_word).filter_map(Arg::get_long).map(|name| format!("--{name}")).collect()
+}
+
+/// An expression for the positions of the default words that stay when the caller gives `-Version`.
+fn without_version(defaults: &Defaults) -> String {
+    let version = defaults.words.iter().rposition(|word| Some(word) == defaults.version.as_ref());
+    (0..defaults.words.len())
+        .filter(|index| Some(*index) != version)
+        .map(|index| index.to_string())
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 fn list(words: &[String]) -> String {

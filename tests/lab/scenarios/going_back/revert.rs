@@ -1,7 +1,9 @@
 //! `revert`, and moves between the sources of Salt.
 
 use super::{Caller, Minion};
-use crate::harness::PIP_INDEX;
+use crate::harness::{Host, PIP_INDEX, Trap};
+
+const HAS_REMOVED_PACKAGES: &str = "dpkg-query -Wf '${db:Status-Status}\\n' 'salt-*' | grep -qx config-files";
 
 #[test]
 fn revert_takes_back_the_last_change_but_no_later_edit() {
@@ -59,6 +61,7 @@ fn switch_there_and_back(caller: Caller) {
             "1.16.0",
             "{line}"
         );
+        assert!(!host.holds(HAS_REMOVED_PACKAGES), "{line}");
         assert!(identity() == first && host.holds("systemctl is-enabled salt-minion"), "{line}");
         assert_eq!(host.starts_of("salt-minion"), starts + 1, "{line}");
     }
@@ -72,4 +75,73 @@ fn a_switch_of_source_keeps_the_identity_and_can_be_reverted_from_a_shell() {
 #[test]
 fn a_switch_of_source_keeps_the_identity_and_can_be_reverted_from_a_job() {
     switch_there_and_back(Caller::Job);
+}
+
+#[test]
+fn a_purge_of_removed_packages_takes_nothing_after_a_switch_that_was_killed_and_run_again() {
+    let minion = Minion::joined(Caller::Shell, r#"-j '{"mine_interval":7}' stable 3008.1"#);
+    let (host, master) = (&minion.host, &minion.master);
+    // As the packages before 3006 do.
+    host.sh(r#"sed -i '1a [ "$1" != purge ] || rm -r /etc/salt/pki' /var/lib/dpkg/info/salt-minion.postrm"#);
+    // dpkg takes a link for the folder that it has made, and removes it in a purge.
+    host.sh("mv /etc/salt /srv/salt-config && ln -s /srv/salt-config /etc/salt");
+    let kept = || host.sh("cd /etc && sha256sum salt/minion salt/proxy salt/pki/minion/* logrotate.d/salt-common");
+    let (before, switch) = (kept(), "--switch-source tarball 3008.2");
+
+    host.set_trap(Trap::Removal);
+    let killed = host.begin_install(switch);
+    host.wait_for_trap();
+    host.signal_run("KILL");
+    killed.wait().exits(137);
+    host.release_trap();
+    host.install(switch);
+
+    assert!(!host.holds(HAS_REMOVED_PACKAGES));
+    host.sh("apt-get -y purge '~c'");
+    host.reboot();
+    master.wait_for_ping(&host.name);
+    assert_eq!(master.salt(&host.name, "test.version"), "3008.2");
+    assert_eq!(kept(), before);
+
+    host.bootstrap("revert").succeeds();
+    master.wait_for_ping(&host.name);
+    assert_eq!(host.version_of("salt-minion"), "3008.1");
+    assert!(kept() == before && host.holds("systemctl is-enabled salt-minion"));
+}
+
+#[test]
+fn a_switch_keeps_each_daemon_enabled_and_leaves_nothing_that_outlasts_an_uninstall() {
+    for (image, is_enabled) in [("debian-12", "systemctl is-enabled $name"), ("sysv-12", "ls /etc/rc3.d/S??$name")] {
+        let host = Host::boot(image, &[]);
+        host.install("-M -X stable 3008.1");
+
+        host.install("-X --switch-source tarball 3008.1");
+
+        assert!(!host.holds(HAS_REMOVED_PACKAGES), "{image}");
+        host.sh(&format!("for name in salt-minion salt-master; do {is_enabled} || exit; done"));
+        host.sh("grep -qx 'user: salt' /etc/salt/master");
+        host.bootstrap("uninstall --purge").succeeds();
+        assert_eq!(host.sh("find /etc /var/lib/dpkg /var/lib/systemd -name 'salt*'"), "", "{image}");
+    }
+}
+
+#[test]
+fn revert_of_an_upgrade_leaves_a_later_choice_about_boot_and_status_names_what_stands_in_the_way() {
+    let host = Host::debian();
+    let is_enabled = || host.holds("systemctl is-enabled salt-minion");
+    host.install("--no-enable stable 3008.1");
+    host.install("stable 3008.2");
+    host.bootstrap("revert").succeeds();
+    assert!(!is_enabled());
+
+    host.install("stable 3008.1");
+    host.bootstrap("upgrade 3008.2").succeeds();
+    host.sh("systemctl disable salt-minion");
+    host.bootstrap("revert").succeeds();
+    assert!(!is_enabled() && host.version_of("salt-minion") == "3008.1");
+
+    host.sh("systemctl start salt-minion; echo 'log_level: info' | iconv -t utf-16 >/etc/salt/minion.d/notepad.conf");
+    host.bootstrap("status").says("Salt could not load /etc/salt/minion.d/notepad.conf");
+    host.sh("rm /etc/salt/minion.d/notepad.conf; systemctl kill -s KILL salt-minion; systemctl mask --now salt-minion");
+    host.bootstrap("status").exits(3).says("systemctl unmask salt-minion");
 }

@@ -34,7 +34,7 @@ fn a_salt_in_the_old_root_is_taken_over_with_its_key_and_mended() {
     host.sh("windows sc delete salt-minion");
     host.bootstrap("-C --wait").succeeds().says("define the service");
     host.stop_service();
-    host.sh(&format!("rm {HOME}/salt-minion.exe"));
+    host.sh(&format!("rm {HOME}/salt-call.exe"));
     host.bootstrap(r"--wait --installer-url 'C:\share' stable 3008.1").succeeds().says("is not checked");
     assert_eq!(master.salt(id, "test.version"), "3008.1");
 
