@@ -262,7 +262,7 @@ impl Minion<'_> {
         let id = quote(new.as_deref().unwrap_or("ID"));
         key(&host.disk, &self.before).filter(|old| key(self.disk, &self.after).as_ref() != Some(old)).map(|_| {
             format!(
-                "{masters} will deny the new key while it holds the old key: after this run, on {masters}, \
+                "{masters} will deny the new key while it holds the old key. If it still does: after this run, on {masters}, \
                  `{salt_key} -d {id}`; then here `{}`; then on {masters}, `{salt_key} -a {id}`",
                 host.layout.own_command("-C"),
             )

@@ -43,7 +43,7 @@ pub struct KeptCopy {
 
 impl KeptCopy {
     pub fn of(folder: PathBuf, host: &Host) -> Self {
-        let place = |number: u32| host.layout.state().join(format!("kept/{COPY_PREFIX}{number}"));
+        let place = |number: u32| host.layout.state().join("kept").join(format!("{COPY_PREFIX}{number}"));
         let free = (1..).map(place).find(|place| !host.disk.exists(place.join(name_of(&folder))));
         Self { at: free.unwrap_or_default().join(name_of(&folder)), of: folder }
     }

@@ -70,6 +70,11 @@ pub fn run(wait: Option<Duration>, common: &Common, report: &mut Report) -> Resu
             not_up("Salt is not installed", &format!("install it with `{}`", layout.own_command(arguments)))
         }
         true if restart_is_awaited => Err(closing::no_verdict_before_restart(&host).into()),
+        true if !verdict.link.is_healthy()
+            && let Some(next) = way_to_decide(&host) =>
+        {
+            Err(closing::not_joined(&verdict, &host).hint(next).into())
+        }
         true if !verdict.link.is_healthy() => Err(closing::not_joined(&verdict, &host).into()),
         false if !host.state(Daemon::Master).running => not_up(
             "no minion is installed here, and no master has been found running",
@@ -152,14 +157,7 @@ fn last_change(host: &Host, report: &mut Report) -> Lines {
     let json = closing::last_change_as_json(host.last_change.as_ref());
     report.set("last_change", &json);
     let Some(state) = &host.last_change else { return Lines::new() };
-    if state.is_undecided() {
-        let revert = host.layout.own_command("revert");
-        let next = match state.going_back {
-            Some(_) => format!("`{revert}` finishes taking it back"),
-            None => format!("the same command finishes it, and `{revert}` takes it back"),
-        };
-        report.warn(&format!("the last change is unfinished; if no run or watcher is at work on it, {next}"));
-    }
+    way_to_decide(host).inspect(|next| report.warn(next));
     let cause = state.cause.iter().map(|cause| format!(": {}", cause.replace('\n', &format!("\n{:14}", ""))));
     vec![(
         "last change",
@@ -170,4 +168,14 @@ fn last_change(host: &Host, report: &mut Report) -> Lines {
             cause.collect::<String>()
         ),
     )]
+}
+
+/// `None` unless the last change is undecided.
+fn way_to_decide(host: &Host) -> Option<String> {
+    let revert = host.layout.own_command("revert");
+    let next = match host.last_change.as_ref().filter(|state| state.is_undecided())?.going_back {
+        Some(_) => format!("`{revert}` finishes taking it back"),
+        None => format!("the same command finishes it, and `{revert}` takes it back"),
+    };
+    Some(format!("the last change is unfinished; if no run or watcher is at work on it, {next}"))
 }

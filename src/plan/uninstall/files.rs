@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::daemons::{Daemons, service_files};
-use super::packages::Packages;
+use super::packages::{Packages, stay};
 use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
@@ -47,12 +47,17 @@ impl Files {
             folders().any(|folder| path.starts_with(folder)) || folders().any(|folder| host.lies_below(path, folder))
         };
         let in_use = [paths_in_use(host, daemons), links_of_packages(host, packages)].concat();
+        let theirs = others_in_root(host);
+        let goes_whole = purge && receipt.installed_by_us && !files.data_is_shared;
+        files.notices.extend(stay(&theirs, "we did not make", "").filter(|_| goes_whole));
         let mut going = Vec::new();
         for (path, copy) in receipt.originals.iter().rev() {
             let stays = if is_among_sources(path) {
                 files.repository_stays
             } else if token_store::is_engine_setting(path) {
                 false
+            } else if Some(path.as_path()) == host.layout.private_root() && !theirs.is_empty() {
+                true
             } else if is_data(path) {
                 // A whole folder of Salt's goes only if that Salt was ours.
                 !purge || files.data_is_shared || (!receipt.installed_by_us && data.contains(path))
@@ -149,6 +154,17 @@ fn data_folders(host: &Host) -> Vec<PathBuf> {
     let Host { disk, layout, .. } = host;
     let configuration = [layout.config.clone(), disk.behind_link(&layout.config)];
     layout.data_folders().into_iter().chain(configuration).chain(layout.private_root().map(PathBuf::from)).collect()
+}
+
+/// Where Salt has a root of its own, people keep their states in it, as they do in /srv elsewhere.
+fn others_in_root(host: &Host) -> Vec<String> {
+    let Host { disk, layout, .. } = host;
+    let is_salts = |entry: &PathBuf| {
+        *entry == layout.config || layout.data_folders().iter().any(|folder| folder.starts_with(entry))
+    };
+    let entries =
+        layout.private_root().filter(|root| *root != layout.onedir()).into_iter().flat_map(|root| disk.list(root));
+    entries.filter(|entry| !is_salts(entry)).map(|entry| entry.display().to_string()).collect()
 }
 
 /// The trees, commands and services that a Salt which stays still runs by.

@@ -134,7 +134,7 @@ fn revert_of_an_upgrade_leaves_a_later_choice_about_boot_and_status_names_what_s
     host.bootstrap("revert").succeeds();
     assert!(!is_enabled());
 
-    host.install("stable 3008.1");
+    host.install(&format!("-i {}-again stable 3008.1", host.name));
     host.bootstrap("upgrade 3008.2").succeeds();
     host.sh("systemctl disable salt-minion");
     host.bootstrap("revert").succeeds();

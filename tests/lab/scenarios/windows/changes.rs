@@ -65,7 +65,7 @@ fn the_archive_is_upgraded_switched_to_the_installer_and_back_and_removed() {
 }
 
 #[test]
-fn states_are_applied_with_no_master_from_a_bundle() {
+fn states_are_applied_with_no_master_from_a_bundle_and_a_purge_leaves_the_owners_own() {
     let host = Windows::beside(&Master::shared());
     host.write("'/c/my states/top.sls'", "base:\n  '*': [note]\n");
     host.write("'/c/my states/note.sls'", "C:\\note.txt:\n  file.managed:\n    - contents: applied\n");
@@ -75,4 +75,8 @@ fn states_are_applied_with_no_master_from_a_bundle() {
     let run = host.bootstrap(r"--bundle 'C:\salt.bundle' -X --states 'C:\my states' --apply --json").succeeds().json();
     assert_eq!((&run["salt_version"], &run["states"]["succeeded"]), (&"3008.1".into(), &1.into()));
     assert_eq!(host.sh("cat /c/note.txt"), "applied");
+
+    host.write(&format!("{ROOT}/srv/salt/mine.sls"), "");
+    host.bootstrap("uninstall --purge").succeeds().says(r"Salt\srv stays");
+    assert_eq!(host.sh(&format!("cd {ROOT} && find . -type f")), "./srv/salt/mine.sls");
 }
