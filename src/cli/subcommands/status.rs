@@ -173,7 +173,7 @@ fn last_change(host: &Host, report: &mut Report) -> Lines {
 /// `None` unless the last change is undecided.
 fn way_to_decide(host: &Host) -> Option<String> {
     let revert = host.layout.own_command("revert");
-    let next = match host.last_change.as_ref().filter(|state| state.is_undecided())?.going_back {
+    let next = match host.undecided_change()?.going_back {
         Some(_) => format!("`{revert}` finishes taking it back"),
         None => format!("the same command finishes it, and `{revert}` takes it back"),
     };

@@ -240,9 +240,8 @@ impl Apt {
             let as_usual = Context { interrupted: false, ..context.clone() };
             return vec![install_now(&as_usual, &["--fix-broken"], packages).into()];
         }
-        let version = packages.iter().find(|package| package.name == BASE).and_then(|base| base.version.as_ref());
         let is_first = !context.installed.contains_key(BASE) && !self.download(context, packages).is_empty();
-        let Some(version) = version.filter(|_| is_first) else { return Vec::new() };
+        let Some(version) = version_of_base(packages).filter(|_| is_first) else { return Vec::new() };
         let ahead = |script| unattended(Command::script(script)).may_fail().uninterruptible();
         let mut actions = vec![ahead(include_str!("unpack_base.sh")).arg(version.replace(':', "%3a")).into()];
         if context.platform.cores > 1 {
@@ -256,9 +255,14 @@ impl Apt {
     }
 }
 
+fn version_of_base(packages: &[Package]) -> Option<&String> {
+    packages.iter().find(|package| package.name == BASE)?.version.as_ref()
+}
+
 fn replaces_base(context: &Context, packages: &[Package]) -> bool {
-    let wanted = packages.iter().find(|package| package.name == BASE).and_then(|base| base.version.as_ref());
-    wanted.zip(context.installed.get(BASE)).is_some_and(|(wanted, installed)| *wanted != installed.version)
+    version_of_base(packages)
+        .zip(context.installed.get(BASE))
+        .is_some_and(|(wanted, installed)| *wanted != installed.version)
 }
 
 /// Before 3008, the scripts of some releases call systemctl themselves, which `policy-rc.d` cannot stop.
