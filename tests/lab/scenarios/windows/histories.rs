@@ -33,10 +33,13 @@ fn a_salt_in_the_old_root_is_taken_over_with_its_key_and_mended() {
     host.stop_service();
     host.sh("windows sc delete salt-minion");
     host.bootstrap("-C --wait").succeeds().says("define the service");
-    host.stop_service();
-    host.sh(&format!("rm {HOME}/salt-call.exe"));
-    host.bootstrap(r"--wait --installer-url 'C:\share' stable 3008.1").succeeds().says("is not checked");
-    assert_eq!(master.salt(id, "test.version"), "3008.1");
+    for lost in ["salt-minion.exe", "salt-call.exe"] {
+        host.stop_service();
+        host.sh(&format!("rm {HOME}/{lost}"));
+        host.bootstrap(r"--wait --installer-url 'C:\share' stable 3008.1").succeeds().says("is not checked");
+        assert!(host.has(&format!("{HOME}/{lost}")));
+        assert_eq!(master.salt(id, "test.version"), "3008.1");
+    }
 
     host.bootstrap("uninstall --purge").succeeds().says("so it stays");
     host.wait_for_ping(&master, id);
