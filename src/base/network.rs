@@ -11,7 +11,7 @@ use url::Host;
 /// The variables that name a proxy. Their upper-case twins count too.
 pub const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Hash)]
 pub struct Network {
     /// From `-H`. Without it, the usual variables count.
     pub proxy: Option<String>,
@@ -22,7 +22,7 @@ pub struct Network {
     pub ca_file: Option<PathBuf>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct Login {
     pub user: String,
     pub password: String,

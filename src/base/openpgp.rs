@@ -16,6 +16,7 @@ pub enum Encoding {
     Armored,
 }
 
+#[derive(Hash)]
 pub struct Keyring {
     packets: Vec<u8>,
     /// Of each primary key, in upper-case hex.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub enum Status {
     Done = 0,
     Failed = 1,
@@ -13,7 +13,7 @@ pub enum Status {
     StatesFailed = 4,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Problem {
     pub message: String,
     pub hint: Option<String>,

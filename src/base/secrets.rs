@@ -1,6 +1,6 @@
 //! Takes passwords out of text before anyone sees it.
 
-use crate::base::network::{Url, widest_login_end};
+use super::network::{Url, widest_login_end};
 
 /// A shorter password would blank out ordinary words, and so give itself away.
 const SHORTEST: usize = 4;

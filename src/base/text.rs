@@ -4,7 +4,7 @@ use std::io::Read;
 
 use anyhow::Result;
 
-use crate::base::problem::refusal;
+use super::problem::refusal;
 
 /// The most that we read of any one input.
 pub const LIMIT: u64 = 16 * 1024 * 1024;

@@ -5,21 +5,21 @@ use anyhow::Result;
 use super::flags::{Common, Install};
 use crate::base::problem::refusal;
 use crate::model::daemon::Daemon;
-use crate::model::request::Kind;
-use crate::model::request::Request;
+use crate::model::request::{Goal, Request};
+use crate::model::source::RequestedType;
 
 pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Result<()> {
     let no_minion = flags.parts.no_minion;
-    let minion_files = !no_minion || request.config_only;
-    let master_files = request.wants(Daemon::Master) || request.config_only;
-    let packaged = matches!(request.kind, Some(Kind::Stable | Kind::Testing | Kind::Distro));
+    let minion_files = !no_minion || !request.installs();
+    let master_files = request.wants(Daemon::Master) || !request.installs();
+    let packaged = matches!(request.kind, Some(RequestedType::Stable | RequestedType::Testing | RequestedType::Distro));
     let prefix = common.prefix.is_some();
     let conflicts = [
         (no_minion && request.quickstart, "-Q installs a minion, and -N forbids one", "leave one of them out"),
         (no_minion && !request.masters.is_empty(), "-A is for a minion, and -N forbids one", "leave one of them out"),
         (no_minion && request.id.is_some(), "-i is for a minion, and -N forbids one", "leave one of them out"),
         (
-            request.parts().is_empty() && !request.config_only && !request.keep_roles,
+            request.parts().is_empty() && request.goal == Goal::Install,
             "with -N there is nothing to install or configure",
             "add -M, -S, -W or -C, or leave -N out",
         ),
@@ -60,12 +60,12 @@ pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Re
             "add -M or -C; for a minion, use -j",
         ),
         (
-            request.or_revert.is_some() && no_minion,
+            request.guard.is_some() && no_minion,
             "--or-revert is for a minion, and -N forbids one",
             "leave one of them out",
         ),
         (
-            request.or_revert.is_some() && request.no_start,
+            request.guard.is_some() && request.no_start,
             "--or-revert needs a running minion, and -X or --no-enable forbids one",
             "leave one of them out",
         ),
@@ -88,7 +88,7 @@ pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Re
             "unset it",
         ),
         (
-            request.bundle.is_some() && request.upgrade,
+            request.bundle.is_some() && request.upgrades_system,
             "-U needs repositories, and --bundle switches them off",
             "leave -U out",
         ),
@@ -98,9 +98,9 @@ pub fn refuse_clashes(flags: &Install, common: &Common, request: &Request) -> Re
 
 pub fn note_what_has_no_effect(flags: &Install, request: &mut Request) {
     let Install { retired, building, .. } = flags;
-    let builds = matches!(request.kind, Some(Kind::Pip | Kind::Git));
-    let clones = request.kind == Some(Kind::Git);
-    let installs_more = !request.packages.is_empty() || request.upgrade;
+    let builds = matches!(request.kind, Some(RequestedType::Pip | RequestedType::Git));
+    let clones = request.kind == Some(RequestedType::Git);
+    let installs_more = !request.packages.is_empty() || request.upgrades_system;
     let names_version = request.version.is_some() || request.git.reference.is_some();
     let notices = [
         (retired.allow_pip, "-P has no effect: pip is always allowed"),
@@ -118,14 +118,14 @@ pub fn note_what_has_no_effect(flags: &Install, request: &mut Request) {
         ),
         (building.quiet_build && !builds, "-q has no effect: only the types pip and git build anything"),
         (request.skip_dependencies && installs_more, "-b skips -p and -U"),
-        (request.config_only && names_version, "-C installs nothing, so the version is ignored"),
+        (!request.installs() && names_version, "-C installs nothing, so the version is ignored"),
         (
-            request.config_only && (installs_more || !request.pip_packages.is_empty()),
+            !request.installs() && (installs_more || !request.pip_packages.is_empty()),
             "-C installs nothing, so -p, -U and --pip-package are ignored",
         ),
     ];
     request.notices.extend(notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_string()));
-    if request.skip_dependencies || request.config_only {
-        (request.packages, request.upgrade) = (Vec::new(), false);
+    if request.skip_dependencies || !request.installs() {
+        (request.packages, request.upgrades_system) = (Vec::new(), false);
     }
 }

@@ -6,6 +6,11 @@ use std::rc::Rc;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
+use super::joining_flags::Joining;
+use super::token::TokenTask;
+use crate::status;
+use crate::uninstall::Uninstall;
+
 const AFTER_HELP: &str = "\
 Types:
   stable     the vendor's packages, or this system's usual source (also: onedir, latest, default)
@@ -51,26 +56,21 @@ pub enum Task {
     /// Say which system this is
     Detect,
     /// Say how Salt and its link to the master stand
-    Status {
-        /// Wait until a master has accepted the minion [default: 300]
-        #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
-        wait: Option<u32>,
-    },
+    Status(status::Options),
     /// Change Salt's version, and nothing else
     Upgrade(Box<Upgrade>),
-    /// Return to the state before the last run that changed something
-    Revert,
+    /// Roll the last change back
+    Revert {
+        /// Its id, as `status` shows it; refuse unless that is the last change
+        change: Option<String>,
+    },
     /// Make this host fit to be cloned: stop the minion, and remove its id, keys and caches
     Seal,
     /// Finish the undecided change, once the run that made it has ended
     #[command(hide = true)]
     Watch,
     /// Remove what we added, and put back what we replaced
-    Uninstall {
-        /// Remove configuration and keys too
-        #[arg(long)]
-        purge: bool,
-    },
+    Uninstall(Uninstall),
     /// Collect an install into one file, for hosts with no network
     Bundle {
         /// The file to write
@@ -115,38 +115,6 @@ pub struct Launcher {
     /// Arguments to put before the caller's own, such as '-R mirror.example.com/artifactory'
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     pub default_args: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub enum TokenTask {
-    /// Print a token with which minions can --join this master
-    Create(NewToken),
-    /// Show the tokens, and who has joined with each
-    List,
-    /// Have a token admit no one else
-    Revoke {
-        /// As `token list` shows it
-        name: String,
-    },
-}
-
-#[derive(Args)]
-pub struct NewToken {
-    /// This master's name or address, as its minions know it (repeatable) [default: its first address]
-    #[arg(short = 'A', long = "master-address", value_name = "HOST")]
-    pub masters: Vec<String>,
-    /// Admit only ids that fit this pattern, such as 'web*'
-    #[arg(short, long, value_name = "GLOB")]
-    pub id: Option<String>,
-    /// How long it works, such as 30m, 1h or 7d
-    #[arg(long, value_name = "TIME", default_value = "24h")]
-    pub expires: String,
-    /// Admit at most this many minions [default: any number]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub uses: Option<u32>,
-    /// Let one rebuilt host take over the --id of an accepted minion
-    #[arg(long, requires = "id")]
-    pub replace: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -209,9 +177,6 @@ pub struct Install {
     pub building: Building,
     #[command(flatten)]
     pub retired: Retired,
-    /// For `upgrade`, which asks for no daemon.
-    #[arg(skip)]
-    pub keep_roles: bool,
     #[arg(skip)]
     pub from_file: FromFile,
 }
@@ -220,7 +185,6 @@ pub struct Install {
 #[derive(Default, PartialEq)]
 pub struct FromFile {
     pub name: String,
-    pub digest: String,
     /// A `version` with no `type`, which only the host can supply.
     pub version_alone: Option<String>,
     /// The line of each key that counts.
@@ -328,23 +292,6 @@ pub struct Configuration {
 }
 
 #[derive(Args, Default, PartialEq)]
-#[command(next_help_heading = "Joining and states")]
-pub struct Joining {
-    /// Join the master that made this token: TOKEN, @FILE or @-; implies --wait
-    #[arg(long, value_name = "TOKEN")]
-    pub join: Option<String>,
-    /// Last, apply the highstate or these states; exit 4 if one fails
-    #[arg(long, value_name = "SLS,...", num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    pub apply: Option<String>,
-    /// Make the minion masterless, with a copy of the states in this folder
-    #[arg(long, value_name = "DIR")]
-    pub states: Option<PathBuf>,
-    /// The same, for pillar
-    #[arg(long, value_name = "DIR")]
-    pub pillar: Option<PathBuf>,
-}
-
-#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Starting")]
 pub struct Daemons {
     /// Start and restart nothing now
@@ -359,9 +306,15 @@ pub struct Daemons {
     /// Succeed only once a master has accepted the minion [default: 300]
     #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
     pub wait: Option<u32>,
-    /// Go back unless a master accepts the minion, as now configured, in time [default: 300]
+    /// Roll back unless a master accepts the minion, as now configured, in time [default: 300]
     #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
     pub or_revert: Option<u32>,
+    /// No guard, even from a Salt job or where a settings file names one
+    #[arg(long)]
+    pub unguarded: bool,
+    /// The id for this run's change [default: a random one]
+    #[arg(long, value_name = "ID")]
+    pub change_id: Option<String>,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -443,4 +396,23 @@ pub struct Retired {
     /// Salt's repository is always cloned over HTTPS
     #[arg(short = 'G', long)]
     pub git_https: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_flag_has_a_long_name_and_a_row_in_the_reference() {
+        let reference = include_str!("../../docs/reference.md");
+        // Only the program itself passes --after-job.
+        for flag in Cli::command().get_arguments().filter(|flag| !flag.is_positional() && flag.get_id() != "after_job")
+        {
+            let short = flag.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
+            let names = format!("`{short}--{}", flag.get_long().unwrap());
+            assert!(reference.contains(&names), "{names}");
+        }
+    }
 }

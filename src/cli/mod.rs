@@ -1,9 +1,14 @@
-//! The command line: its flags, and one file for each subcommand.
+//! The command line: its flags, and how they become what each feature is asked for.
 
+mod bundle;
 mod combinations;
+mod completions;
+mod detect;
 mod flags;
 mod inputs;
 mod joining;
+mod joining_flags;
+mod launcher;
 #[cfg(test)]
 mod plan_tests;
 mod request;
@@ -11,6 +16,7 @@ mod requirements;
 mod set;
 mod settings;
 mod subcommands;
+mod token;
 mod values;
 mod variables;
 mod words;

@@ -7,9 +7,14 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Parser;
 
-use super::flags::Cli;
+use super::flags::{Cli, Task as Command};
+use super::request::{of_install, of_upgrade};
 use crate::base::problem::Problem;
+use crate::engine::forecast::{Forecast, UNKNOWN_VERSION};
+use crate::engine::{self, Task};
+use crate::engine::{Performer, Situation};
 use crate::host::{Host, System};
+use crate::install::Install;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
@@ -17,15 +22,14 @@ use crate::model::distro::{self, Distro};
 use crate::model::layout::Layout;
 use crate::model::request::Request;
 use crate::model::service::State;
+use crate::model::step::Phase;
 use crate::model::step::{self, Step};
 use crate::model::version::Wanted;
 use crate::packages::Installed;
-use crate::plan::Situation;
-use crate::plan::forecast::Forecast;
-use crate::plan::order::{self, Performer, UNKNOWN_VERSION};
-use crate::plan::sources;
-use crate::plan::uninstall;
+use crate::report::{Report, Style};
 use crate::services;
+use crate::sources;
+use crate::uninstall::Uninstall;
 
 const SCRATCH: &str = "/scratch";
 
@@ -39,14 +43,25 @@ fn host_of(distro: &Distro) -> Host {
     host(&format!("ID={}", distro.ids[0]))
 }
 
-fn request(line: &str) -> Result<Request> {
-    let cli = Cli::try_parse_from(["minion-bootstrap"].into_iter().chain(line.split_whitespace()))?;
-    super::request::from_flags(cli.install, &cli.common)
+fn parse(line: &str) -> Result<Cli> {
+    Ok(Cli::try_parse_from(["minion-bootstrap"].into_iter().chain(line.split_whitespace()))?)
+}
+
+/// `line` is an install or an `upgrade`.
+fn request(host: &Host, line: &str) -> Result<Request> {
+    let (cli, report) = (parse(line)?, &mut Report::new(Style::default()));
+    match cli.task {
+        Some(Command::Upgrade(flags)) => of_upgrade(*flags, &cli.common, host, report),
+        _ => of_install(cli.install, &cli.common, || Ok(host.clone()), report),
+    }
+}
+
+fn foresee(host: &Host, task: &impl Task) -> Result<Forecast> {
+    engine::plan(task, host, Path::new(SCRATCH))
 }
 
 fn forecast(host: &Host, line: &str) -> Result<Forecast> {
-    let request = request(line)?;
-    Forecast::of(host, |performer| order::install(&request, Path::new(SCRATCH), performer))
+    foresee(host, &Install(&request(host, line)?))
 }
 
 fn plan(host: &Host, line: &str) -> Result<Vec<Step>> {
@@ -57,7 +72,7 @@ fn plan(host: &Host, line: &str) -> Result<Vec<Step>> {
 fn installed_by(host: &Host, line: &str, version: &str) -> Host {
     let mut forecast = forecast(host, line).unwrap();
     forecast.look_again(None).unwrap();
-    let mut host = Host { has_this_program: true, ..forecast.host().clone() };
+    let mut host = Host { own_copy_is_current: true, ..forecast.host().clone() };
     host.salt.as_mut().unwrap().version = version.into();
     host.packages
         .values_mut()
@@ -69,7 +84,7 @@ fn installed_by(host: &Host, line: &str, version: &str) -> Host {
 /// Every command, and then every file that is written.
 fn in_full(steps: &[Step]) -> String {
     let files = step::actions(steps).filter_map(|action| match action {
-        Action::Write(file) | Action::Put(file) => {
+        Action::Write(file) | Action::WriteUntracked(file) => {
             Some(format!("\n==> {} <==\n{}", file.path.display(), String::from_utf8_lossy(&file.contents)))
         }
         _ => None,
@@ -89,7 +104,7 @@ fn there_and_back(host: &Host) -> String {
             .insert("htop".into(), Installed { version: UNKNOWN_VERSION.into(), complete: true, held: false });
         after.receipt.packages.insert("htop".into());
     }
-    let back = Forecast::of(&after, |performer| uninstall::run(false, performer)).unwrap().steps;
+    let back = foresee(&after, &Uninstall { purge: false }).unwrap().steps;
     format!("# {line}\n{}\n# uninstall\n{}", in_full(&steps), step::render(&back, true))
 }
 
@@ -147,7 +162,7 @@ fn each_init_systems_service_definition_is_as_reviewed() {
         let mut host = host(&format!("ID={id}"));
         host.system.init = services::named(init);
         let mut steps = plan(&host, "pip").unwrap();
-        steps.retain(|step| step.phase == "start");
+        steps.retain(|step| step.phase == Phase::Start);
         assert_as_reviewed(&format!("init-{init}"), in_full(&steps));
     }
 }
@@ -311,7 +326,7 @@ fn nothing_of_salt_is_installed_or_started_before_its_configuration_is_written()
 }
 
 fn with_file(mut host: Host, path: &str, contents: &str) -> Host {
-    host.disk = host.disk.after(&[Action::put(path, contents, Access::Everyone)]);
+    host.disk = host.disk.after(&[Action::write_untracked(path, contents, Access::Everyone)]);
     host
 }
 
@@ -355,7 +370,7 @@ fn tdnf_gets_its_tls_settings_from_a_copy_of_the_sources() {
 #[test]
 fn a_purge_on_openbsd_leaves_the_folders_of_keys_to_us() {
     let installed = installed_by(&host("ID=openbsd"), "stable", "3008.2");
-    let purge = Forecast::of(&installed, |performer| uninstall::run(true, performer)).unwrap().steps;
+    let purge = foresee(&installed, &Uninstall { purge: true }).unwrap().steps;
     assert_has(&step::render(&purge, true), "$ pkg_delete -I -x salt\n");
 }
 
@@ -395,7 +410,8 @@ fn a_host_in_fips_mode_is_told_the_settings_that_salt_needs_there() {
 #[test]
 fn an_archive_that_a_caching_mirror_does_not_list_yet_is_tried_if_it_is_named_in_full() {
     let choose = |line| {
-        let (request, host) = (request(line).unwrap(), host("ID=debian"));
+        let host = host("ID=debian");
+        let request = request(&host, line).unwrap();
         let situation = Situation::new(&request, &host, Path::new(SCRATCH));
         sources::select(&situation)?.choose(&situation, r#"{"children": [{"uri": "/3007.1", "folder": true}]}"#)
     };

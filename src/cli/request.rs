@@ -1,33 +1,127 @@
 //! Turns flags and variables into a validated `Request`. Whatever is refused here leaves the host untouched.
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::flags::{Common, Install};
-use super::{combinations, inputs, joining, requirements, set, settings, values, variables, words};
-use crate::apply::bundle;
-use crate::base::checksum::sha256;
+use super::flags::{Common, Install, Upgrade};
+use super::{bundle, combinations, inputs, joining, requirements, set, settings, values, variables, words};
 use crate::base::openpgp::Keyring;
 use crate::base::problem::refusal;
-use crate::model::action::Origin;
+use crate::engine::bundle_file;
+use crate::host::Host;
 use crate::model::daemon::Daemon;
-use crate::model::request::{Kind, Request};
+use crate::model::guard::{Guard, GuardKind};
+use crate::model::request::{Goal, Request};
+use crate::model::source::{InstalledForm, Origin, RequestedType};
 use crate::model::version::Wanted;
-use crate::os::env;
 use crate::os::{files, input};
+use crate::report::Report;
 use crate::salt::{Settings, yaml};
 
-pub fn from_flags(mut flags: Install, common: &Common) -> Result<Request> {
+/// `observe` is called only if the flags leave something for the host to tell.
+pub fn of_install(
+    mut flags: Install,
+    common: &Common,
+    observe: impl Fn() -> Result<Host>,
+    report: &mut Report,
+) -> Result<Request> {
     variables::fill_flags(&mut flags);
-    checked(&flags, common).map_err(|error| settings::with_lines(error, &flags.from_file))
+    let mut kept_type = None;
+    if flags.from_file.version_alone.is_some() {
+        kept_type = installed_type(&observe()?);
+    }
+    if let Some(kind) = kept_type {
+        flags.words = [kind.name().into()].into_iter().chain(flags.from_file.version_alone.take()).collect();
+    }
+    let goal = if flags.configuration.config_only { Goal::LeaveAlone } else { Goal::Install };
+    let request = parse(&flags, goal, kept_type, common, report)?;
+    Ok(if request.switch_source { with_present_roles(request, &observe()?) } else { request })
 }
 
-fn checked(flags: &Install, common: &Common) -> Result<Request> {
-    let mut request = Request::default();
+/// The host keeps its roles and its source.
+pub fn of_upgrade(flags: Upgrade, common: &Common, host: &Host, report: &mut Report) -> Result<Request> {
+    let kind = installed_type(host)
+        .ok_or_else(|| refusal("there is no Salt to upgrade", "install it first: leave the word `upgrade` out"))?;
+    let Upgrade { version, daemons, repository, building } = flags;
+    if daemons.no_enable {
+        return Err(refusal(
+            "`upgrade` leaves what starts at boot as it is",
+            "leave --no-enable out; -X restarts nothing",
+        ));
+    }
+    let words = [kind.name().to_string()].into_iter().chain(version).collect();
+    let mut flags = Install { words, daemons, repository, building, ..Install::default() };
+    variables::fill_flags(&mut flags);
+    // BS_UPGRADE_SYS and BS_SALT_MASTER_ADDRESS may still be set from the install.
+    (flags.parts, flags.configuration.masters) = Default::default();
+    let request = parse(&flags, Goal::Upgrade, Some(kind), common, report)?;
+    if (request.guard.is_some() || request.wait.is_some()) && !host.state(Daemon::Minion).running {
+        return Err(refusal("there is no running minion for a master to accept", "leave --wait and --or-revert out"));
+    }
+    Ok(if request.switch_source { with_present_roles(request, host) } else { request })
+}
+
+pub fn of_bundle(mut flags: Install, common: &Common, report: &mut Report) -> Result<Request> {
+    variables::fill_flags(&mut flags);
+    parse(&flags, Goal::Install, None, common, report)
+}
+
+/// The type that keeps the host's Salt with its source.
+fn installed_type(host: &Host) -> Option<RequestedType> {
+    // A run that was cut off in the middle of the swap has left only the receipt's word on the form.
+    let recorded = host.receipt.unpackaged.as_ref().map(|salt| salt.form).filter(|_| host.receipt.unfinished);
+    Some(match (host.salt.as_ref().map(|salt| salt.form).or(recorded)?, &host.salt) {
+        (InstalledForm::Packages, Some(salt)) if salt.home.is_none() && !host.receipt.unfinished => {
+            RequestedType::Distro
+        }
+        (InstalledForm::Packages, _) => RequestedType::Stable,
+        (InstalledForm::Tarball, _) => RequestedType::Tarball,
+        (InstalledForm::Pip, _) => RequestedType::Pip,
+        (InstalledForm::Git, _) => RequestedType::Git,
+    })
+}
+
+/// In a switch, the daemons and tools that the host has come along, whether or not the command names them.
+fn with_present_roles(request: Request, host: &Host) -> Request {
+    let present = Daemon::ALL.into_iter().filter(|daemon| host.state(*daemon).running || host.state(*daemon).enabled);
+    Request {
+        daemons: request.daemons.iter().copied().chain(present).collect(),
+        cloud: request.cloud || host.packages.contains_key("salt-cloud"),
+        ssh: request.ssh || host.packages.contains_key("salt-ssh"),
+        ..request
+    }
+}
+
+/// `kept_type` is the type in `flags`, if the host has supplied it and not the caller.
+fn parse(
+    flags: &Install,
+    goal: Goal,
+    kept_type: Option<RequestedType>,
+    common: &Common,
+    report: &mut Report,
+) -> Result<Request> {
+    let mut request = checked(flags, goal, common).map_err(|error| settings::with_lines(error, &flags.from_file))?;
+    if kept_type == Some(RequestedType::Git) {
+        // With no type named, a run keeps the repository and the ref of the one before.
+        request.kind = None;
+    }
+    let proxies = request.network.variables().into_iter().map(|(_, proxy)| proxy);
+    for url in proxies.chain(request.pip_index.clone()).chain(request.git.url.clone()) {
+        report.secrets.add_password_of(&url);
+    }
+    request.mirror.iter().flat_map(|mirror| &mirror.login).for_each(|login| report.secrets.add(&login.password));
+    inputs::download(&mut request, common.dry_run, report)?;
+    request.digest = format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(&request));
+    Ok(request)
+}
+
+fn checked(flags: &Install, goal: Goal, common: &Common) -> Result<Request> {
+    let mut request = Request { goal, ..Request::default() };
     take_parts(flags, &mut request)?;
     // Before the words: JSON that a shell has split leaves stray ones, and its own message is the helpful one.
     take_configuration(flags, &mut request)?;
@@ -36,14 +130,13 @@ fn checked(flags: &Install, common: &Common) -> Result<Request> {
     words::take(&flags.words, &mut request)?;
     if let Some(version) = &flags.from_file.version_alone {
         // The host has no Salt, so this is `stable` as when no type is named, unless a bundle says otherwise.
-        words::take(&[Kind::Stable.name().into(), version.clone()], &mut request)
+        words::take(&[RequestedType::Stable.name().into(), version.clone()], &mut request)
             .with_context(|| settings::unusable(&flags.from_file, "version"))?;
         request.kind = None;
     }
     take_source(flags, &mut request)?;
     variables::fill_request(&mut request);
     check_paths_and_network(&mut request)?;
-    request.has_read_standard_input = input::has_read_standard_input();
     combinations::refuse_clashes(flags, common, &request)?;
     combinations::note_what_has_no_effect(flags, &mut request);
     Ok(request)
@@ -52,14 +145,14 @@ fn checked(flags: &Install, common: &Common) -> Result<Request> {
 fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     let Install { parts, daemons, .. } = flags;
     let asked = [
-        (Daemon::Minion, !parts.no_minion && !flags.keep_roles),
+        (Daemon::Minion, !parts.no_minion && request.goal != Goal::Upgrade),
         (Daemon::Master, parts.master || parts.quickstart),
         (Daemon::Syndic, parts.syndic),
         (Daemon::Api, parts.api),
         (Daemon::Proxy, parts.proxy_minion),
     ];
     request.daemons = asked.into_iter().filter_map(|(daemon, asked)| asked.then_some(daemon)).collect();
-    (request.cloud, request.ssh, request.quickstart, request.upgrade) =
+    (request.cloud, request.ssh, request.quickstart, request.upgrades_system) =
         (parts.cloud, parts.ssh, parts.quickstart, parts.upgrade);
     // The script split these at spaces, and people rely on it.
     let packages = parts.packages.iter().flat_map(|names| names.split_whitespace());
@@ -70,15 +163,31 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
         .pip_packages
         .extend(parts.pip_requirements.as_deref().map(requirements::read).transpose()?.into_iter().flatten());
     request.no_start = daemons.no_start || daemons.no_enable;
-    request.or_revert = daemons.or_revert.map(|seconds| Duration::from_secs(seconds.into()));
+    if daemons.unguarded && daemons.or_revert.is_some() && !flags.from_file.lines.contains_key("or-revert") {
+        return Err(refusal("--or-revert is a guard, and --unguarded forbids one", "leave one of them out"));
+    }
+    request.unguarded = daemons.unguarded;
+    if !daemons.unguarded {
+        request.guard = daemons.or_revert.map(|seconds| Guard { kind: GuardKind::OrRevert, seconds: seconds.into() });
+    }
+    request.change_id = daemons.change_id.as_deref().map(change_id).transpose()?;
     request.switch_source = flags.repository.switch_source;
-    request.command = digest_of_arguments(&flags.from_file.digest);
-
-    request.keep_roles = flags.keep_roles;
     request.no_enable = daemons.no_enable;
     request.enabling_may_fail = daemons.no_enable_check;
     request.wait = daemons.wait.map(|seconds| Duration::from_secs(seconds.into()));
     Ok(())
+}
+
+fn change_id(given: &str) -> Result<String> {
+    let is_plain = given.starts_with(char::is_alphanumeric)
+        && given.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if is_plain && given.len() <= 64 {
+        return Ok(given.into());
+    }
+    Err(refusal(
+        format!("--change-id {given:?} cannot be used"),
+        "give up to 64 letters, digits, dots, dashes and underscores",
+    ))
 }
 
 fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
@@ -116,7 +225,6 @@ fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
     request.config_inputs = given.config_dir.as_deref().map(|path| inputs::config(path, request.cloud)).transpose()?;
     request.key_inputs = given.keys_dir.as_deref().map(inputs::keys).transpose()?;
     request.new_key = given.new_key;
-    request.config_only = given.config_only;
     request.force = given.force || given.config_only;
     request.keep_inputs = given.keep_files;
     Ok(())
@@ -146,7 +254,10 @@ fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
     request.sha256 = repository.sha256.as_deref().map(values::sha256).transpose()?;
     request.pip_index = given(&repository.pip_index).map(|url| values::operand(url, "--pip-index")).transpose()?;
     if let Some(path) = &repository.bundle {
-        bundle::open(&values::absolute(path, "--bundle")?, request.sha256.take().as_deref())?.serve(request)?;
+        bundle::take(
+            bundle_file::open(&values::absolute(path, "--bundle")?, request.sha256.take().as_deref())?,
+            request,
+        )?;
     }
     request.skip_dependencies = repository.no_deps;
     request.skip_repository = repository.no_deps || (repository.no_repo && request.mirror.is_none());
@@ -156,7 +267,7 @@ fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
 
     request.git.url = given(&building.git_url).map(|url| values::operand(url, "-g")).transpose()?;
     (request.git.partial, request.git.quiet) = (building.partial_clone, building.quiet_build);
-    if matches!(request.kind, Some(Kind::Pip | Kind::Git)) {
+    if matches!(request.kind, Some(RequestedType::Pip | RequestedType::Git)) {
         request.virtualenv = building.virtualenv.clone();
         request.python = given(&building.python).map(|python| values::operand(python, "-x")).transpose()?;
     }
@@ -227,20 +338,9 @@ pub fn as_json(request: &Request) -> serde_json::Value {
         "daemons": request.daemons.iter().map(|daemon| daemon.name()).collect::<BTreeSet<_>>(),
         "id": single.id().or(given.id()).or(request.id.clone()),
         "masters": masters.into_iter().find(|masters| !masters.is_empty()).unwrap_or_default(),
-        "type": request.kind.unwrap_or(Kind::Stable).name(),
+        "type": request.kind.unwrap_or(RequestedType::Stable).name(),
         "version": request.git.reference.clone().or(request.version.as_ref().map(Wanted::to_string)),
         "start": !request.no_start,
-        "config_only": request.config_only,
+        "config_only": !request.installs(),
     })
-}
-
-/// Options that only shape the output do not make a command a different one. An edit to its settings file does.
-fn digest_of_arguments(digest_of_settings: &str) -> String {
-    let mut words = env::arguments().split_off(1);
-    words.retain(|word| {
-        !["--json", "-D", "--debug", "-n", "--no-color", "--dry-run", "--diff"].iter().any(|option| word == option)
-            && !word.to_string_lossy().starts_with("--after-job=")
-    });
-    words.extend((!digest_of_settings.is_empty()).then(|| digest_of_settings.into()));
-    sha256(words.join("\0".as_ref()).as_encoded_bytes())
 }

@@ -5,14 +5,12 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::base::network::Url;
-use crate::base::network::split_port;
+use crate::base::network::{Url, split_port};
 use crate::base::problem::refusal;
 use crate::base::text;
 use crate::model::repository::Repository;
 use crate::os::{env, input};
-use crate::salt::json;
-use crate::salt::keys;
+use crate::salt::{json, keys};
 
 /// JSON text, `@FILE` or `@-`, as YAML. `option` is for messages, and `long_name` says which it is.
 pub fn json(value: &str, option: &str, long_name: &str) -> Result<String> {

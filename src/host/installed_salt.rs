@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::Host;
 use crate::base::path::within;
-use crate::model::distro::PackageNames;
 use crate::model::layout::Layout;
-use crate::model::receipt::{Form, Unpackaged};
+use crate::model::receipt::Unpackaged;
+use crate::model::salt::Salt;
+use crate::model::source::InstalledForm;
 use crate::model::version::Version;
 use crate::os::Disk;
 use crate::packages::Installed;
@@ -33,16 +34,6 @@ pub const COMMANDS: &[&str] = &[
     "spm",
 ];
 
-#[derive(Clone)]
-pub struct Salt {
-    pub form: Form,
-    /// As its source spells it.
-    pub version: String,
-    /// The folder that holds it with a Python of its own. A distribution's package has none.
-    pub home: Option<PathBuf>,
-    pub names: Option<&'static PackageNames>,
-}
-
 impl Salt {
     pub fn find(host: &Host) -> Option<Self> {
         Self::packaged(host).or_else(|| Self::unpackaged(host))
@@ -55,7 +46,7 @@ impl Salt {
         let likeliest_first = if home.is_some() { [vendor, distro] } else { [distro, vendor] };
         likeliest_first.into_iter().flatten().find_map(|names| {
             let version = host.packages.get(&names.base)?.version.clone();
-            Some(Self { form: Form::Packages, version, home: home.clone(), names: Some(names) })
+            Some(Self { form: InstalledForm::Packages, version, home: home.clone(), names: Some(names) })
         })
     }
 
@@ -63,7 +54,7 @@ impl Salt {
     fn unpackaged(host: &Host) -> Option<Self> {
         let recorded = host.receipt.unpackaged.as_ref();
         let (form, home) =
-            recorded.map_or((Form::Tarball, host.layout.onedir()), |salt| (salt.form, salt.home.clone()));
+            recorded.map_or((InstalledForm::Tarball, host.layout.onedir()), |salt| (salt.form, salt.home.clone()));
         if !host.disk.exists(program(&host.layout, form, &home, "salt-call")) {
             return None;
         }
@@ -78,7 +69,7 @@ impl Salt {
 
     /// As Salt itself would print it.
     pub fn plain_version(&self) -> String {
-        let parsed = Version::of_package(&self.version).filter(|_| self.form != Form::Git);
+        let parsed = Version::of_package(&self.version).filter(|_| self.form != InstalledForm::Git);
         parsed.map_or_else(|| self.version.clone(), |version| version.to_string())
     }
 
@@ -138,8 +129,11 @@ pub fn from_installer(host: &Host) -> Result<Option<(String, Installed)>> {
 }
 
 /// One of Salt's commands within its home.
-pub fn program(layout: &Layout, form: Form, home: &Path, name: &str) -> PathBuf {
-    layout.program_in(&if matches!(form, Form::Pip | Form::Git) { home.join("bin") } else { home.into() }, name)
+pub fn program(layout: &Layout, form: InstalledForm, home: &Path, name: &str) -> PathBuf {
+    layout.program_in(
+        &if matches!(form, InstalledForm::Pip | InstalledForm::Git) { home.join("bin") } else { home.into() },
+        name,
+    )
 }
 
 pub fn python_in(layout: &Layout, disk: &Disk, home: &Path) -> PathBuf {

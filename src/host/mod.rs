@@ -1,39 +1,39 @@
 //! What this machine is and already has. Everything here only reads.
 
 mod answers;
+pub mod change;
 #[cfg(test)]
 mod distro_tests;
 pub mod drift;
 pub mod installed_salt;
 pub mod link;
+pub mod mirror;
+mod observe;
 mod os_release;
 pub mod ownership;
+mod planning;
 pub mod readiness;
+pub mod records;
 mod running;
-pub mod saved_state;
 mod system;
 pub mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-
-pub use self::installed_salt::Salt;
 pub use self::system::System;
 use crate::base::checksum::sha256;
 use crate::model::action::Action;
+use crate::model::change::Change;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
 use crate::model::process::Process;
-use crate::model::saved_state::SavedState;
-use crate::os::{Disk, accounts, own_file, private_folders, probe, processes};
-
-use crate::model::receipt::Form;
 use crate::model::receipt::Receipt;
-use crate::model::service::Service;
-use crate::model::service::State;
+use crate::model::salt::Salt;
+use crate::model::service::{Service, State};
+use crate::model::source::InstalledForm;
+use crate::os::Disk;
 use crate::packages::Inventory;
 use crate::services::Spawned;
 
@@ -43,7 +43,7 @@ pub struct Host {
     pub layout: Layout,
     pub disk: Disk,
     pub receipt: Receipt,
-    pub last_change: Option<SavedState>,
+    pub last_change: Option<Change>,
     pub packages: Inventory,
     pub salt: Option<Salt>,
     pub states: BTreeMap<Daemon, State>,
@@ -57,8 +57,9 @@ pub struct Host {
     pub minion_folder: Option<PathBuf>,
     /// The process of the Salt job that is running us.
     pub salt_job: Option<i32>,
-    /// Whether `Layout::own_copy` holds the very program that is running.
-    pub has_this_program: bool,
+    /// Whether `Layout::own_copy` holds the very program that is running, or a newer one.
+    pub own_copy_is_current: bool,
+    pub has_watcher: bool,
     /// Who the daemons of a `--prefix` run as.
     pub caller: String,
 }
@@ -83,70 +84,10 @@ impl Host {
             minion_gave_up: false,
             minion_folder: None,
             salt_job: None,
-            has_this_program: false,
+            own_copy_is_current: false,
+            has_watcher: false,
             caller: "root".into(),
         }
-    }
-
-    pub fn observe(system: &System, layout: &Layout) -> Result<Self> {
-        let mut host = Self::bare(system.clone(), layout.clone());
-        let private = layout.private_root().into_iter().chain(layout.usual.own_folder.as_deref());
-        private.filter(|_| system.real).try_for_each(private_folders::check)?;
-        host.receipt = Receipt::parse(host.disk.read(layout.receipt()).as_deref(), &layout.receipt())?;
-        host.last_change = saved_state::read(&host.disk, layout)?;
-        if !layout.is_system() {
-            host.caller = accounts::our_name()?;
-        }
-        if !system.real {
-            return Ok(host);
-        }
-        if let Some(manager) = host.system.manager {
-            // Taken for an empty host, every package would count as ours, and `uninstall` would remove it.
-            let listing = probe::output(manager.inventory()).context("could not list the host's packages")?;
-            host.packages = manager.parse_inventory(&listing);
-        }
-        host.packages.extend(installed_salt::from_installer(&host)?);
-        host.salt = Salt::find(&host);
-        host.has_this_program = layout.own_copy().is_some_and(|copy| own_file::is_copied_to(copy).unwrap_or(false));
-        for daemon in Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect::<Vec<_>>() {
-            let service = host.service(daemon);
-            let state = host.system.init.state(&service, &host.disk)?;
-            let mut running = if state.running { processes::of(&service) } else { Vec::new() };
-            if daemon == Daemon::Minion {
-                host.minion_folder =
-                    state.folder.clone().filter(|folder| !host.disk.is_same_file(folder, &layout.config));
-            }
-            if daemon == Daemon::Minion && state.running {
-                if running.is_empty() && host.minion_folder.is_none() {
-                    host.minion_folder = processes::folder_given_to(&service).map(PathBuf::from);
-                    running = processes::of(&host.service_as_run());
-                }
-                host.minion_gave_up = link::has_given_up(&host, &running);
-                host.salt_job = processes::salt_job(&service).filter(|_| layout.is_system());
-            }
-            host.processes.extend(running.first().and_then(|first| Some((daemon, processes::identify(*first)?))));
-            host.states.insert(daemon, state);
-        }
-        host.disk.check()?;
-        Ok(host)
-    }
-
-    /// Apart from `observe`, since only a run that brings whole configuration files needs to know.
-    pub fn find_unedited_files(&mut self) -> Result<()> {
-        let minion = self.layout.config.join("minion");
-        // No record tells an installer's file, but it is all comments.
-        let is_comment = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-        if self.system.installer.is_some() && self.disk.text(&minion).is_some_and(|text| text.lines().all(is_comment)) {
-            self.unedited.insert(minion);
-        }
-        let Some(manager) = self.system.manager.filter(|_| self.salt.is_some()) else { return Ok(()) };
-        for file in ["minion", "master", "proxy", "cloud"].map(|name| self.layout.config.join(name)) {
-            let check = manager.is_unedited(&file).filter(|_| self.disk.exists(&file));
-            if check.map(probe::succeeds).transpose()? == Some(true) {
-                self.unedited.insert(file);
-            }
-        }
-        Ok(())
     }
 
     /// This host with the files and the receipt that `actions` would leave.
@@ -210,7 +151,7 @@ impl Host {
 
     pub fn service(&self, daemon: Daemon) -> Service {
         let mut command = Command::new(self.layout.command(daemon.program()));
-        let packaged = self.salt.as_ref().is_some_and(|salt| salt.form == Form::Packages);
+        let packaged = self.salt.as_ref().is_some_and(|salt| salt.form == InstalledForm::Packages);
         if !packaged && self.layout.config != std::path::Path::new("/etc/salt") {
             command = command.arg("-c").arg(&self.layout.config);
         }

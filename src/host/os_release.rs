@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use crate::model::distro;
-use crate::model::distro::Distro;
+use crate::model::distro::{self, Distro};
 use crate::os::{Disk, env, machine};
 
 pub struct OsRelease(BTreeMap<String, String>);

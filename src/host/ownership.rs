@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 
 use super::{Host, installed_salt};
 use crate::base::checksum::sha256;
-use crate::model::receipt::{Fact, Form};
+use crate::model::receipt::Fact;
+use crate::model::source::InstalledForm;
 use crate::os::probe;
 use crate::packages::ownership::{Database, Names, Records};
 
@@ -109,7 +110,7 @@ impl Host {
     }
 
     /// The folder of a Salt that no package holds, if someone else has put it in the vendor's place or in that of ours.
-    pub fn anothers_tree(&self) -> Option<PathBuf> {
+    pub fn foreign_install_dir(&self) -> Option<PathBuf> {
         let Self { disk, receipt, .. } = self;
         if receipt.unfinished {
             return None;
@@ -118,13 +119,13 @@ impl Host {
             let mark = tree_mark(&salt.home);
             let lost_its_mark = receipt.originals.contains_key(&mark) && !receipt.tree_unmarked && !disk.exists(&mark);
             // pip upgrades a virtual environment in place, and nothing does that to an archive.
-            let unpacked_over = salt.form == Form::Tarball && installed_salt::holds_other_than(disk, salt);
+            let unpacked_over = salt.form == InstalledForm::Tarball && installed_salt::holds_other_than(disk, salt);
             if disk.exists(&salt.home) && (lost_its_mark || unpacked_over) {
                 return Some(salt.home.clone());
             }
         }
         let onedir = self.layout.onedir();
-        let is_packaged = self.salt.as_ref().is_some_and(|salt| salt.form == Form::Packages);
+        let is_packaged = self.salt.as_ref().is_some_and(|salt| salt.form == InstalledForm::Packages);
         let is_ours = receipt.unpackaged.as_ref().is_some_and(|salt| salt.home == onedir);
         (!is_packaged && !is_ours && disk.exists(self.layout.program_in(&onedir, "salt-call"))).then_some(onedir)
     }

@@ -37,7 +37,7 @@ impl Host {
         self.receipt
             .owed_restarts
             .get(&daemon)
-            .is_some_and(|owed| owed.put_off_for.is_none() || owed.put_off_for == process)
+            .is_some_and(|owed| owed.deferred_while_pid.is_none() || owed.deferred_while_pid == process)
     }
 
     /// For the receipt: that these daemons run with the files as they are now.

@@ -9,16 +9,12 @@ use jiff::tz::TimeZone;
 
 use super::os_release::OsRelease;
 use crate::base::problem::refusal;
-use crate::model::distro;
-use crate::model::distro::Distro;
+use crate::model::distro::{self, Distro};
 use crate::model::platform::Platform;
-use crate::os::input;
-use crate::os::{Disk, clock, env, machine};
-use crate::packages;
-use crate::packages::PackageManager;
+use crate::os::{Disk, clock, env, input, machine};
 use crate::packages::installers::{self, Installer};
-use crate::services;
-use crate::services::Init;
+use crate::packages::{self, PackageManager};
+use crate::services::{self, Init};
 
 #[derive(Clone)]
 pub struct System {

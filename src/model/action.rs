@@ -1,19 +1,22 @@
-//! The few things that `apply` knows how to do. Every step of every plan comes down to these.
+//! The few things that the executor knows how to do. Every step of every plan comes down to these.
 //!
-//! A *tracked* action keeps what it replaces and enters the receipt, so `uninstall` can undo it.
+//! A *tracked* action backs up what it replaces and enters the receipt, so `uninstall` can undo it.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::access::Access;
+use super::change::Change;
+use super::change_state::Event;
+use super::command::Command;
+use super::daemon::Daemon;
+use super::manifest::Manifest;
+use super::receipt::Fact;
+use super::service::Service;
+use super::source::Origin;
+use super::windows;
 use crate::base::openpgp::Encoding;
-use crate::model::access::Access;
-use crate::model::command::Command;
-use crate::model::manifest::Manifest;
-use crate::model::receipt::Fact;
-use crate::model::saved_state::Watching;
-use crate::model::service::Service;
-use crate::model::windows;
 
 #[derive(Clone)]
 pub enum Action {
@@ -40,12 +43,12 @@ pub enum Action {
         path: PathBuf,
         target: PathBuf,
     },
-    /// Tracked: moves a file to the state folder.
-    SetAside(PathBuf),
+    /// As `Remove`, but tracked.
+    RemoveTracked(PathBuf),
     /// Starts tracking a file or a tree that something else is about to change.
-    Keep(PathBuf),
+    Track(PathBuf),
     /// Returns a tracked path to what it was before we first touched it.
-    Restore(PathBuf),
+    RestoreOriginal(PathBuf),
     MakeFolder {
         path: PathBuf,
         access: Access,
@@ -53,8 +56,8 @@ pub enum Action {
 
     /// Makes a folder that the system's administrators alone may enter, or closes the one that is there.
     MakePrivate(PathBuf),
-    /// Writes a file without tracking it: one that the plan also removes, or of which only some lines are ours.
-    Put(File),
+    /// For a file that the plan also removes, that must leave no backup, or of which only some lines are ours.
+    WriteUntracked(File),
     /// Copies a file or a tree, with its links, owners and modes.
     Copy {
         from: PathBuf,
@@ -113,25 +116,32 @@ pub enum Action {
 
     /// Waits until a daemon that was just started is really up.
     AwaitDaemon(Service),
+    /// Waits until the init system has a daemon as stopped.
+    AwaitStop(Service),
     /// Waits until a minion that was just started has written this public key.
     AwaitKey(PathBuf),
     /// Waits until the master's engine listens for proofs of tokens.
     AwaitTokenEngine,
     Note(Fact),
 
-    /// Adds a file to the saved state. A tracked action does that by itself.
-    SaveFile(PathBuf),
-    /// Adds one of Salt's own folders to the saved state.
-    SaveTree(PathBuf),
-    /// Enters a folder of package files in the saved state.
-    SavedPackages(PathBuf),
+    /// Has Salt say what it makes of these daemons' configuration. It fails if Salt cannot load that.
+    AskSalt(Vec<Daemon>),
+
+    /// Replaces the record of the last change.
+    BeginChange(Box<Change>),
+    /// Moves the change to its next state.
+    Advance(Box<Event>),
+    /// Backs up a file that something untracked is about to change. A tracked action does that by itself.
+    BackUp(PathBuf),
+    /// Adds one of Salt's own folders to the snapshot.
+    BackUpTree(PathBuf),
+    /// Enters a folder of package files in the snapshot.
+    PackagesBackedUp(PathBuf),
     /// As `Copy`, but the two trees share their files where they can.
     RestoreTree {
         from: PathBuf,
         to: PathBuf,
     },
-    /// Writes the saved state, with what a watcher needs to finish the change.
-    HandOver(Watching),
 }
 
 #[derive(Clone)]
@@ -148,12 +158,6 @@ impl File {
 }
 
 #[derive(Clone)]
-pub enum Origin {
-    Url(String),
-    File(PathBuf),
-}
-
-#[derive(Clone)]
 pub enum Checksum {
     Given(String),
     /// The address of the repository's record of the file, which a plain mirror lacks.
@@ -167,15 +171,20 @@ impl Action {
         Self::Write(File::new(path, contents, access))
     }
 
-    pub fn put(path: impl Into<PathBuf>, contents: impl AsRef<[u8]>, access: Access) -> Self {
-        Self::Put(File::new(path, contents, access))
+    pub fn write_untracked(path: impl Into<PathBuf>, contents: impl AsRef<[u8]>, access: Access) -> Self {
+        Self::WriteUntracked(File::new(path, contents, access))
+    }
+
+    pub fn advance(event: Event) -> Self {
+        Self::Advance(event.into())
     }
 
     pub fn tracked_path(&self) -> Option<&Path> {
         match self {
-            Self::Write(File { path, .. }) | Self::Link { path, .. } | Self::SetAside(path) | Self::Keep(path) => {
-                Some(path)
-            }
+            Self::Write(File { path, .. })
+            | Self::Link { path, .. }
+            | Self::RemoveTracked(path)
+            | Self::Track(path) => Some(path),
             _ => None,
         }
     }
@@ -183,7 +192,9 @@ impl Action {
     /// The path whose folder has to exist first.
     pub fn created_path(&self) -> Option<&Path> {
         match self {
-            Self::Write(File { path, .. }) | Self::Put(File { path, .. }) | Self::Link { path, .. } => Some(path),
+            Self::Write(File { path, .. }) | Self::WriteUntracked(File { path, .. }) | Self::Link { path, .. } => {
+                Some(path)
+            }
             Self::CopySelf(to)
             | Self::Download { to, .. }
             | Self::Unpack { into: to, .. }
@@ -216,13 +227,13 @@ impl fmt::Display for Action {
             Self::Spawn { command, .. } => write!(f, "$ {command} &"),
             Self::Kill(service) => write!(f, "kill the processes of {}", service.name),
             Self::Terminate(service) => write!(f, "end the processes of {}", service.name),
-            Self::Write(file) | Self::Put(file) => {
+            Self::Write(file) | Self::WriteUntracked(file) => {
                 write!(f, "write {} ({})", file.path.display(), file.access.shown(false))
             }
             Self::Link { path, target } => write!(f, "link {} to {}", path.display(), target.display()),
-            Self::SetAside(path) => write!(f, "move {} to the state folder", path.display()),
-            Self::Keep(path) => write!(f, "remember how {} was", path.display()),
-            Self::Restore(path) => write!(f, "return {} to how it was", path.display()),
+            Self::RemoveTracked(path) => write!(f, "back up and remove {}", path.display()),
+            Self::Track(path) => write!(f, "remember how {} was", path.display()),
+            Self::RestoreOriginal(path) => write!(f, "return {} to how it was", path.display()),
             Self::MakeFolder { path, access } => write!(f, "make {} ({})", path.display(), access.shown(true)),
             Self::Copy { from, to } => write!(f, "copy {} to {}", from.display(), to.display()),
             Self::CopySelf(to) => write!(f, "copy this program to {}", to.display()),
@@ -248,10 +259,13 @@ impl fmt::Display for Action {
             Self::PackBundle { folder, to, .. } => write!(f, "pack {} into {}", folder.display(), to.display()),
             Self::AwaitDaemon(service) => write!(f, "wait until {} is up", service.name),
             Self::AwaitKey(path) => write!(f, "wait for {}", path.display()),
-            Self::SaveFile(path) | Self::SaveTree(path) => write!(f, "save {} for going back", path.display()),
-            Self::SavedPackages(folder) => write!(f, "note that the old packages are in {}", folder.display()),
+            Self::AwaitStop(service) => write!(f, "wait until {} has stopped", service.name),
+            Self::AskSalt(_) => write!(f, "have Salt load the configuration"),
+            Self::BeginChange(_) => write!(f, "begin a change"),
+            Self::Advance(_) => write!(f, "note where the change stands"),
+            Self::BackUp(path) | Self::BackUpTree(path) => write!(f, "back up {}", path.display()),
+            Self::PackagesBackedUp(folder) => write!(f, "note that the old packages are in {}", folder.display()),
             Self::RestoreTree { from, to } => write!(f, "copy {} to {}", from.display(), to.display()),
-            Self::HandOver(_) => write!(f, "note what the watcher is to do"),
             Self::AwaitTokenEngine => write!(f, "wait until the engine for tokens listens"),
             Self::Note(fact) => write!(f, "note {fact}"),
         }

@@ -19,7 +19,7 @@ pub enum Limit {
 
 /// Tells a failure that concerns only some other package, and so is a warning.
 #[derive(Clone, Debug)]
-pub struct Excuse {
+pub struct ToleratedFailure {
     /// A phrase of the line that names the other package.
     pub sign: &'static str,
     /// Succeeds if the command has done what we wanted of it all the same.
@@ -44,7 +44,7 @@ pub struct Command {
     pub uninterruptible: bool,
     /// Phrases of the lines that are worth showing while it runs.
     pub progress: &'static [&'static str],
-    pub excuse: Option<Box<Excuse>>,
+    pub excuse: Option<Box<ToleratedFailure>>,
     /// For a Windows program that reads its command line by rules of its own: no argument is quoted for it.
     pub is_verbatim: bool,
 }
@@ -124,7 +124,7 @@ impl Command {
     }
 
     pub fn excused_when(self, sign: &'static str, proof: Option<Command>) -> Self {
-        Self { excuse: Some(Box::new(Excuse { sign, proof })), ..self }
+        Self { excuse: Some(Box::new(ToleratedFailure { sign, proof })), ..self }
     }
 
     /// Has `wrapper` run this command, whose words become its last arguments. All else about the command stays.

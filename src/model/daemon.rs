@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// In the order in which they start: each may need the ones before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Hash)]
 #[serde(rename_all = "lowercase")]
 pub enum Daemon {
     Master,

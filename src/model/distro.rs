@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use jiff::civil::Date;
 use serde::Deserialize;
 
-use crate::model::daemon::Daemon;
-use crate::model::layout::{ONEDIR, Places};
+use super::daemon::Daemon;
+use super::places::{ONEDIR, Places};
 
 const FILES: &[&str] = include!(concat!(env!("OUT_DIR"), "/distros.rs"));
 

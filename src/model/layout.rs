@@ -2,29 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use super::distro::Distro;
+use super::places::Places;
 use crate::base::path::within;
 use crate::base::shell::quote;
-use crate::model::distro::Distro;
-
-/// Where the vendor's packages and archive put Salt on Linux.
-pub const ONEDIR: &str = "/opt/saltstack/salt";
 
 /// What Salt's daemons fill as they run, within its root.
 const DATA_FOLDERS: [&str; 3] = ["var/cache/salt", "var/log/salt", "var/run/salt"];
-
-/// Where a system keeps things, unless it is told otherwise.
-#[derive(Clone)]
-pub struct Places {
-    /// Salt's own `root_dir`.
-    pub root: PathBuf,
-    pub config: PathBuf,
-    pub commands: PathBuf,
-    pub onedir: PathBuf,
-    /// Holds our records, log and lock. Without one they are in the system's usual folders.
-    pub own_folder: Option<PathBuf>,
-    /// Where a system install leaves this program.
-    pub own_copy: PathBuf,
-}
 
 #[derive(Clone)]
 pub struct Layout {
@@ -102,7 +86,22 @@ impl Layout {
         self.state().join("last-change.json")
     }
 
-    /// Holds a folder of copies for each change that can still be taken back.
+    /// Holds backups of what others wrote. Nothing prunes it.
+    pub fn kept(&self) -> PathBuf {
+        self.state().join("kept")
+    }
+
+    /// Holds the files that the rollback of a change has taken away, until the next change is finished.
+    pub fn rejected(&self, change: u64) -> PathBuf {
+        self.kept().join(format!("rejected-{change}"))
+    }
+
+    /// A watcher holds this for as long as it lives.
+    pub fn watcher_lock(&self) -> PathBuf {
+        self.own_file("watcher.lock", "/var/run/minion-bootstrap-watcher.lock")
+    }
+
+    /// Holds a folder of backups for each change that can still be rolled back.
     pub fn changes(&self) -> PathBuf {
         self.state().join("changes")
     }

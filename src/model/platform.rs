@@ -1,7 +1,7 @@
 //! The facts about a system that no run changes.
 
 use super::distro::Distro;
-use super::layout::Places;
+use super::places::Places;
 
 #[derive(Clone)]
 pub struct Platform {

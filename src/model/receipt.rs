@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::base::problem::failure;
+use super::answer::Answer;
+use super::daemon::Daemon;
+use super::process::Loaded;
+use super::source::InstalledForm;
+use super::version::Wanted;
 use crate::base::text::listing;
-use crate::model::answer::Answer;
-use crate::model::daemon::Daemon;
-use crate::model::process::Loaded;
-use crate::model::version::Wanted;
 
 pub const FORMAT: u32 = 1;
 
@@ -22,6 +22,8 @@ pub struct Receipt {
     pub format: u32,
     /// Whether the last run that came to an end succeeded.
     pub ok: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_failure: Option<Failure>,
     /// Salt was not here before we installed it.
     pub installed_by_us: bool,
     /// Set while Salt itself is being installed.
@@ -38,11 +40,14 @@ pub struct Receipt {
     pub pin: Option<Wanted>,
     /// Each path that we changed, with the copy of what was there first, if anything was.
     pub originals: BTreeMap<PathBuf, Option<PathBuf>>,
-    /// The SHA-256, in hex, of what we last wrote to each tracked file. There is none while a step is changing the
-    /// file, nor in a receipt of an earlier release: no one can then tell whether it has been edited.
+    /// The SHA-256, in hex, of what we last wrote to each tracked file. The first release kept none, so no one can
+    /// tell whether its files have been edited.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub written: BTreeMap<PathBuf, String>,
-    /// Likewise, where each link that we made leads.
+    /// The SHA-256 of what a step is about to write. After a kill, the disk shows whether it got that far.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub writing: BTreeMap<PathBuf, String>,
+    /// Where each link that we made leads.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub linked: BTreeMap<PathBuf, PathBuf>,
     /// Folders that we made on the way to a file.
@@ -53,7 +58,7 @@ pub struct Receipt {
     pub named_packages: BTreeSet<String>,
     /// What tells our install of each of them from a later one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub arrivals: BTreeMap<String, Arrival>,
+    pub arrivals: BTreeMap<String, InstallRecord>,
     /// Those of them that an uninstall has removed. Only their configuration is still ours.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub removed_packages: BTreeSet<String>,
@@ -78,9 +83,17 @@ pub struct Receipt {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub time: Timestamp,
+    pub cause: String,
+    /// The id of the change that the run had worked on, if any.
+    pub change: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unpackaged {
     #[serde(rename = "source")]
-    pub form: Form,
+    pub form: InstalledForm,
     pub home: PathBuf,
     /// What was asked of the source: a version, or a repository and a ref.
     #[serde(rename = "release")]
@@ -98,7 +111,7 @@ pub struct MirrorLogin {
 /// What a package manager says of how a package came to be installed. None of it is compared with a clock.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Arrival {
+pub struct InstallRecord {
     /// The line in its log on the last fresh install, which an upgrade does not change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logged: Option<String>,
@@ -108,23 +121,13 @@ pub struct Arrival {
     pub time: Option<String>,
 }
 
-impl Arrival {
+impl InstallRecord {
     /// Whether this is another install than `earlier`, and not that one upgraded. A log that is gone shows nothing.
     pub fn replaces(&self, earlier: &Self) -> bool {
         let logged_anew = self.logged.is_some() && self.logged != earlier.logged;
         let has_other_time = self.time.is_some() && earlier.time.is_some() && self.time != earlier.time;
         logged_anew || (has_other_time && self.version == earlier.version)
     }
-}
-
-/// How a Salt got onto a host.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Form {
-    Packages,
-    Tarball,
-    Pip,
-    Git,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -152,7 +155,8 @@ pub struct Owed {
     pub was_running: bool,
     /// The daemon's process, if the run left the restart for later. A different process id means that the daemon has
     /// been restarted since.
-    pub put_off_for: Option<i32>,
+    #[serde(rename = "put_off_for")]
+    pub deferred_while_pid: Option<i32>,
 }
 
 #[derive(Clone)]
@@ -160,7 +164,7 @@ pub enum Fact {
     /// With each daemon, whether it is running.
     RestartsOwed(Vec<(Daemon, bool)>),
     /// The daemon runs on as this process, and its restart is left to a watcher or a person.
-    RestartPutOff(Daemon, i32),
+    RestartDeferred(Daemon, i32),
     Loaded(Daemon, Loaded),
     NothingOwed(Daemon),
     InstallingPackages {
@@ -168,7 +172,7 @@ pub enum Fact {
         before: BTreeSet<String>,
     },
     PackagesAdded(BTreeSet<String>),
-    Arrivals(BTreeMap<String, Arrival>),
+    Arrivals(BTreeMap<String, InstallRecord>),
     PackagesGivenUp(BTreeSet<String>),
     PackagesRemoved(Vec<String>),
     Provided(Vec<String>),
@@ -189,29 +193,20 @@ pub enum Fact {
     /// This path, and all under it, is no longer ours to restore.
     Forgotten(PathBuf),
     SaltRemoved,
-    /// The host is again as this receipt had it, in Salt's version and in these files.
-    WentBack {
+    /// These files are again as this receipt had them.
+    FilesRolledBack {
         to: Box<Receipt>,
-        salt_too: bool,
         files: Vec<PathBuf>,
     },
+    /// Salt itself is again as this receipt had it.
+    SaltRolledBack(Box<Receipt>),
     /// The minion's identity is gone, and with it these files and kept copies.
     Sealed(Vec<PathBuf>),
 }
 
 impl Receipt {
-    /// `bytes` are those of the file at `path`, if there is one.
-    pub fn parse(bytes: Option<&[u8]>, path: &Path) -> Result<Self> {
-        let Some(bytes) = bytes else { return Ok(Self { format: FORMAT, ..Self::default() }) };
-        let format = serde_json::from_slice::<serde_json::Value>(bytes).ok().and_then(|json| json["format"].as_u64());
-        if let Some(format) = format.filter(|format| *format > FORMAT.into()) {
-            let message = format!("{} has format {format}, from a later minion-bootstrap", path.display());
-            return Err(failure(message, "use that release, or a later one"));
-        }
-        serde_json::from_slice(bytes).map_err(|error| {
-            let hint = "restore it, or move it away; `uninstall` will then not know of earlier runs";
-            failure(format!("{} is damaged: {error}", path.display()), hint)
-        })
+    pub fn empty() -> Self {
+        Self { format: FORMAT, ..Self::default() }
     }
 
     pub fn note(&mut self, fact: &Fact) {
@@ -219,11 +214,11 @@ impl Receipt {
             Fact::RestartsOwed(daemons) => {
                 for (daemon, running) in daemons {
                     let owed = self.owed_restarts.entry(daemon).or_default();
-                    *owed = Owed { was_running: owed.was_running || running, put_off_for: None };
+                    *owed = Owed { was_running: owed.was_running || running, deferred_while_pid: None };
                 }
             }
-            Fact::RestartPutOff(daemon, process) => {
-                self.owed_restarts.entry(daemon).or_default().put_off_for = Some(process)
+            Fact::RestartDeferred(daemon, process) => {
+                self.owed_restarts.entry(daemon).or_default().deferred_while_pid = Some(process)
             }
             Fact::Loaded(daemon, loaded) => drop(self.loaded.insert(daemon, loaded)),
             Fact::NothingOwed(daemon) => drop(self.owed_restarts.remove(&daemon)),
@@ -275,13 +270,18 @@ impl Receipt {
             Fact::Consumed(paths) => self.consumed.extend(paths),
             Fact::Answered(daemon, answer) => drop(self.answers.insert(daemon, answer)),
             Fact::WasAbsent(path) => drop(self.originals.entry(path).or_insert(None)),
-            Fact::WentBack { to, salt_too, files } => self.go_back(*to, salt_too, &files),
+            Fact::FilesRolledBack { to, files } => self.restore_files(*to, &files),
+            Fact::SaltRolledBack(to) => {
+                (self.unpackaged, self.pip) = (to.unpackaged, to.pip);
+                (self.unfinished, self.installed_by_us) = (false, to.installed_by_us);
+            }
             Fact::Sealed(removed) => self.forget_identity(&removed),
             // What a later `--purge` needs stays, and where a later install gets Salt from.
             Fact::SaltRemoved => {
                 *self = Self {
                     format: self.format,
                     ok: self.ok,
+                    last_failure: self.last_failure.take(),
                     installed_by_us: self.installed_by_us,
                     originals: std::mem::take(&mut self.originals),
                     written: std::mem::take(&mut self.written),
@@ -303,25 +303,22 @@ impl Receipt {
 
     /// Stops tracking a path, and all that is under it.
     pub fn forget(&mut self, path: &Path) {
-        self.originals.retain(|tracked, _| !tracked.starts_with(path));
-        self.written.retain(|tracked, _| !tracked.starts_with(path));
-        self.linked.retain(|tracked, _| !tracked.starts_with(path));
+        entries_under(&mut self.originals, path);
+        entries_under(&mut self.written, path);
+        entries_under(&mut self.linked, path);
     }
 
-    fn go_back(&mut self, mut to: Self, salt_too: bool, files: &[PathBuf]) {
+    fn restore_files(&mut self, mut to: Self, files: &[PathBuf]) {
         fn put_back<T>(now: &mut BTreeMap<PathBuf, T>, then: &mut BTreeMap<PathBuf, T>, path: &Path) {
             now.remove(path);
-            now.extend(then.remove_entry(path));
+            now.extend(entries_under(then, path));
         }
         for path in files {
             put_back(&mut self.originals, &mut to.originals, path);
             put_back(&mut self.written, &mut to.written, path);
             put_back(&mut self.linked, &mut to.linked, path);
         }
-        (self.mirror, self.pin, self.pip) = (to.mirror, to.pin, to.pip);
-        if salt_too {
-            (self.unpackaged, self.unfinished, self.installed_by_us) = (to.unpackaged, false, to.installed_by_us);
-        }
+        (self.mirror, self.mirror_login, self.pin) = (to.mirror, to.mirror_login, to.pin);
     }
 
     fn forget_identity(&mut self, removed: &[PathBuf]) {
@@ -333,7 +330,7 @@ impl Receipt {
         self.owed_restarts.remove(&Daemon::Minion);
     }
 
-    pub fn unpackaged_from(&self, form: Form) -> Option<&Unpackaged> {
+    pub fn unpackaged_from(&self, form: InstalledForm) -> Option<&Unpackaged> {
         self.unpackaged.as_ref().filter(|salt| salt.form == form)
     }
 
@@ -344,13 +341,20 @@ impl Receipt {
     }
 }
 
+/// Takes out the entries for `path` and for all that is within it.
+fn entries_under<T>(map: &mut BTreeMap<PathBuf, T>, path: &Path) -> Vec<(PathBuf, T)> {
+    let from_it_on = map.range(path.to_path_buf()..).map(|(within, _)| within.clone());
+    let paths: Vec<PathBuf> = from_it_on.take_while(|within| within.starts_with(path)).collect();
+    paths.iter().filter_map(|within| map.remove_entry(within)).collect()
+}
+
 impl fmt::Display for Fact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::RestartsOwed(daemons) => {
                 write!(f, "that a start is owed to {}", listing(daemons.iter().map(|(daemon, _)| daemon.name())))
             }
-            Self::RestartPutOff(daemon, _) => write!(f, "that the {}'s restart is put off", daemon.name()),
+            Self::RestartDeferred(daemon, _) => write!(f, "that the {}'s restart is deferred", daemon.name()),
             Self::Loaded(daemon, _) => write!(f, "what the running {} has read", daemon.name()),
             Self::NothingOwed(daemon) => write!(f, "that nothing is owed to {}", daemon.name()),
             Self::InstallingPackages { .. } => write!(f, "which packages were here before"),
@@ -371,7 +375,8 @@ impl fmt::Display for Fact {
             Self::Consumed(_) => write!(f, "which files were given"),
             Self::Answered(daemon, _) => write!(f, "what Salt says of the {}'s configuration", daemon.name()),
             Self::WasAbsent(path) => write!(f, "that {} was not there", path.display()),
-            Self::WentBack { .. } => write!(f, "that the change is taken back"),
+            Self::FilesRolledBack { .. } => write!(f, "that the files are rolled back"),
+            Self::SaltRolledBack(_) => write!(f, "that Salt is rolled back"),
             Self::Sealed(_) => write!(f, "that the minion has no identity"),
             Self::SaltRemoved => write!(f, "that Salt is removed"),
         }
@@ -382,23 +387,6 @@ impl fmt::Display for Fact {
 mod tests {
 
     use super::*;
-
-    fn load(text: &str) -> Result<Receipt> {
-        Receipt::parse(Some(text.as_bytes()), Path::new("/receipt"))
-    }
-
-    #[test]
-    fn a_format_1_receipt_opens_whole() {
-        let sample = include_str!("../../tests/samples/receipt-1.json");
-        let reread = serde_json::to_value(load(sample).unwrap()).unwrap();
-        assert_eq!(reread, serde_json::from_str::<serde_json::Value>(sample).unwrap());
-    }
-
-    #[test]
-    fn a_later_or_damaged_receipt_is_named_and_not_overwritten() {
-        assert!(load(r#"{"format": 2, "ok": []}"#).err().unwrap().to_string().contains("from a later"));
-        assert!(load("{").err().unwrap().to_string().contains("damaged"));
-    }
 
     #[test]
     fn an_uninstall_that_has_ended_leaves_nothing_to_note() {

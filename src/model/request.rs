@@ -1,23 +1,21 @@
-//! What the caller asked for, checked, with every input file read.
+//! What the caller asked for, checked, with every input file read. Nothing alters it once it is parsed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use crate::model::action::Origin;
-use crate::model::manifest::Bundle;
-
+use super::daemon::Daemon;
+use super::guard::Guard;
+use super::manifest::Bundle;
+use super::repository::Repository;
+use super::source::{Origin, RequestedType};
+use super::states::Tree;
+use super::token::Token;
+use super::version::Wanted;
 use crate::base::network::Network;
 use crate::base::openpgp::Keyring;
 use crate::base::problem::Problem;
-use crate::model::daemon::Daemon;
-use crate::model::repository::Repository;
-use crate::model::states::Tree;
-use crate::model::token::Token;
-use crate::model::version::Wanted;
 
 /// For `--join` and `--apply`, where `--wait` names no other.
 pub const USUAL_WAIT: Duration = Duration::from_secs(300);
@@ -25,19 +23,16 @@ pub const USUAL_WAIT: Duration = Duration::from_secs(300);
 /// A key with no value is to be unset.
 pub type SingleSettings = BTreeMap<String, Option<serde_json::Value>>;
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct Request {
     pub daemons: BTreeSet<Daemon>,
     pub cloud: bool,
     pub ssh: bool,
     pub quickstart: bool,
-    /// No daemon is asked for: those that the host has stay as they are, and restart if they are running.
-    pub keep_roles: bool,
-    /// Take the newest version that fits, even if the installed one fits too.
-    pub newest: bool,
+    pub goal: Goal,
 
     /// `None` when no type was named: `stable`, unless the host's Salt came from elsewhere.
-    pub kind: Option<Kind>,
+    pub kind: Option<RequestedType>,
     pub version: Option<Wanted>,
     pub git: Git,
     pub python: Option<String>,
@@ -62,7 +57,6 @@ pub struct Request {
     pub grain_modules: Vec<Input>,
     pub config_inputs: Option<Inputs>,
     pub key_inputs: Option<Inputs>,
-    pub config_only: bool,
     pub new_key: bool,
     pub force: bool,
     pub keep_inputs: bool,
@@ -73,7 +67,7 @@ pub struct Request {
     pub packages: Vec<String>,
     pub pip_packages: Vec<String>,
     pub pip_index: Option<String>,
-    pub upgrade: bool,
+    pub upgrades_system: bool,
     pub skip_repository: bool,
     pub skip_dependencies: bool,
     pub prefer_binaries: bool,
@@ -82,15 +76,14 @@ pub struct Request {
     pub no_enable: bool,
     pub enabling_may_fail: bool,
     pub wait: Option<Duration>,
-    pub or_revert: Option<Duration>,
+    /// The guard that the command names. A run from a Salt job may have one without.
+    pub guard: Option<Guard>,
+    pub unguarded: bool,
+    pub change_id: Option<String>,
     pub switch_source: bool,
-    /// The run is the watcher's, which finishes a change that another run has made.
-    pub is_watcher: bool,
-    /// A digest of the arguments, which tells the same command from a different one.
-    pub command: String,
+    /// The same for two commands that ask for the same, however they are spelled.
+    pub digest: String,
 
-    /// An option has read standard input, which a later run of the same command would not have.
-    pub has_read_standard_input: bool,
     pub join: Option<Token>,
     /// The states to apply. An empty list is the highstate.
     pub apply: Option<Vec<String>>,
@@ -101,31 +94,19 @@ pub struct Request {
     pub notices: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Stable,
-    Testing,
-    Distro,
-    Tarball,
-    Pip,
-    Git,
+/// What should become of Salt itself.
+#[derive(Clone, Copy, Default, Hash, PartialEq)]
+pub enum Goal {
+    /// The daemons that are asked for are installed, enabled and started.
+    #[default]
+    Install,
+    /// Only the version changes. The host keeps its roles, and only running daemons restart.
+    Upgrade,
+    /// `-C`.
+    LeaveAlone,
 }
 
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Stable => "stable",
-            Self::Testing => "testing",
-            Self::Distro => "distro",
-            Self::Tarball => "tarball",
-            Self::Pip => "pip",
-            Self::Git => "git",
-        }
-    }
-}
-
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct Git {
     pub url: Option<String>,
     pub reference: Option<String>,
@@ -135,11 +116,13 @@ pub struct Git {
 }
 
 /// The files of `-c` or `-k`.
+#[derive(Hash)]
 pub struct Inputs {
     pub origin: PathBuf,
     pub files: Vec<Input>,
 }
 
+#[derive(Hash)]
 pub struct Input {
     /// Such as `minion` or `_grains/role.py`.
     pub name: String,
@@ -157,14 +140,13 @@ impl Request {
         master.chain(self.daemons.iter().copied()).collect()
     }
 
-    /// Restarts what is owed a restart, and changes nothing else.
-    pub fn for_restarts() -> Self {
-        Self { config_only: true, keep_roles: true, ..Self::default() }
+    pub fn installs(&self) -> bool {
+        self.goal != Goal::LeaveAlone
     }
 
-    /// How long a master has to accept the minion, if the run waits for that.
-    pub fn acceptance_limit(&self) -> Option<Duration> {
-        self.or_revert.or(self.wait)
+    /// Whether to take the newest version that fits, even if the installed one fits too.
+    pub fn wants_newest(&self) -> bool {
+        self.upgrades_system || (self.goal == Goal::Upgrade && self.version.as_ref().is_none_or(Wanted::is_series))
     }
 
     pub fn wants(&self, daemon: Daemon) -> bool {
@@ -179,6 +161,6 @@ impl Request {
     }
 
     pub fn allows_candidates(&self) -> bool {
-        self.kind == Some(Kind::Testing) || self.version.as_ref().is_some_and(Wanted::is_candidate)
+        self.kind == Some(RequestedType::Testing) || self.version.as_ref().is_some_and(Wanted::is_candidate)
     }
 }

@@ -1,20 +1,47 @@
-//! Steps, which describe themselves. Their type says which phase they belong to, so none can land in another.
+//! Steps, which describe themselves.
 
-use std::marker::PhantomData;
+use super::action::Action;
+use super::receipt::Fact;
 
-use crate::model::action::Action;
-use crate::model::receipt::Fact;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Prepare,
+    Configure,
+    Install,
+    Start,
+    Apply,
+    Stop,
+    Remove,
+    Collect,
+    Rollback,
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Prepare => "prepare",
+            Self::Configure => "configure",
+            Self::Install => "install",
+            Self::Start => "start",
+            Self::Apply => "apply",
+            Self::Stop => "stop",
+            Self::Remove => "remove",
+            Self::Collect => "collect",
+            Self::Rollback => "revert",
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Step {
-    pub phase: &'static str,
-    /// Plan, progress, log and error share this sentence. It is empty for a step that only adds facts to the receipt.
+    pub phase: Phase,
+    /// Plan, progress, log and error share this sentence. It is empty for a step that only keeps our own records.
     pub summary: String,
     pub actions: Vec<Action>,
     /// Its failure is a warning.
     pub optional: bool,
-    /// Takes the step back if its phase fails. Tracked actions need none: the ledger takes those back.
-    pub undo: Vec<Action>,
+    /// Clears away what no backup covers, such as an imported key, if the run's preparation fails.
+    pub cleanup: Vec<Action>,
 }
 
 impl Step {
@@ -27,75 +54,75 @@ impl Step {
         let is_lasting = |action: &Action| {
             action.tracked_path().is_some() || matches!(action, Action::Note(_) | Action::FetchKey { .. })
         };
-        self.is_shown() && (self.phase != Prepare::NAME || self.actions.iter().any(is_lasting))
+        self.is_shown() && (self.phase != Phase::Prepare || self.actions.iter().any(is_lasting))
     }
 }
 
-pub trait Phase {
-    const NAME: &'static str;
+/// A list of steps. Those that are added to it get its phase.
+pub struct Steps {
+    phase: Phase,
+    steps: Vec<Step>,
 }
 
-macro_rules! phases {
-    ($($kind:ident $name:literal),*) => {$(
-        pub enum $kind {}
-
-        impl Phase for $kind {
-            const NAME: &'static str = $name;
-        }
-    )*};
-}
-
-phases!(Prepare "prepare", Configure "configure", Install "install", Start "start", Apply "apply");
-phases!(Stop "stop", Remove "remove", Collect "collect", Revert "revert");
-
-pub struct Steps<P>(Vec<Step>, PhantomData<P>);
-
-impl<P> Default for Steps<P> {
-    fn default() -> Self {
-        Self(Vec::new(), PhantomData)
-    }
-}
-
-impl<P> std::ops::Deref for Steps<P> {
+impl std::ops::Deref for Steps {
     type Target = [Step];
 
     fn deref(&self) -> &[Step] {
-        &self.0
+        &self.steps
     }
 }
 
-impl<P: Phase> Steps<P> {
+impl Steps {
+    pub fn new(phase: Phase) -> Self {
+        Self { phase, steps: Vec::new() }
+    }
+
     /// A step with nothing to do is no step.
     pub fn add(&mut self, summary: impl Into<String>, actions: impl IntoIterator<Item = impl Into<Action>>) {
-        self.push(summary.into(), actions, false);
+        self.push(summary.into(), actions);
     }
 
     pub fn add_optional(&mut self, summary: impl Into<String>, actions: impl IntoIterator<Item = impl Into<Action>>) {
-        self.push(summary.into(), actions, true);
-    }
-
-    /// As `add`, with the actions that take the step back if its phase fails.
-    pub fn add_with_undo(&mut self, summary: impl Into<String>, actions: Vec<Action>, undo: Vec<Action>) {
-        if !actions.is_empty() {
-            self.0.push(Step { phase: P::NAME, summary: summary.into(), actions, optional: false, undo });
+        if let Some(step) = self.push(summary.into(), actions) {
+            step.optional = true;
         }
     }
 
-    /// Adds facts to the receipt. That is no change to the host, so it is not shown.
+    pub fn add_with_cleanup(&mut self, summary: impl Into<String>, actions: Vec<Action>, cleanup: Vec<Action>) {
+        if let Some(step) = self.push(summary.into(), actions) {
+            step.cleanup = cleanup;
+        }
+    }
+
+    /// For actions that only keep our own records, and so are no change to the host.
+    pub fn add_unshown(&mut self, actions: impl IntoIterator<Item = Action>) {
+        self.push(String::new(), actions);
+    }
+
+    /// Adds facts to the receipt.
     pub fn note(&mut self, facts: impl IntoIterator<Item = Fact>) {
-        self.add("", facts.into_iter().map(Action::Note));
+        self.add_unshown(facts.into_iter().map(Action::Note));
     }
 
     pub fn append(&mut self, other: Self) {
-        self.0.extend(other.0);
+        self.steps.extend(other.steps);
     }
 
-    fn push(&mut self, summary: String, actions: impl IntoIterator<Item = impl Into<Action>>, optional: bool) {
+    fn push(&mut self, summary: String, actions: impl IntoIterator<Item = impl Into<Action>>) -> Option<&mut Step> {
         let actions: Vec<Action> = actions.into_iter().map(Into::into).collect();
-        if !actions.is_empty() {
-            self.0.push(Step { phase: P::NAME, summary, actions, optional, undo: Vec::new() });
+        if actions.is_empty() {
+            return None;
         }
+        self.steps.push(Step { phase: self.phase, summary, actions, optional: false, cleanup: Vec::new() });
+        self.steps.last_mut()
     }
+}
+
+/// One step that only keeps our own records.
+pub fn unshown(actions: impl IntoIterator<Item = Action>) -> Steps {
+    let mut steps = Steps::new(Phase::Prepare);
+    steps.add_unshown(actions);
+    steps
 }
 
 pub fn actions(steps: &[Step]) -> impl Iterator<Item = &Action> + Clone {
@@ -106,7 +133,7 @@ pub fn actions(steps: &[Step]) -> impl Iterator<Item = &Action> + Clone {
 pub fn render(steps: &[Step], in_detail: bool) -> String {
     let mut text = String::new();
     for step in steps.iter().filter(|step| step.is_shown()) {
-        text += &format!("{:<10} {}\n", step.phase, step.summary);
+        text += &format!("{:<10} {}\n", step.phase.name(), step.summary);
         for action in step.actions.iter().filter(|action| in_detail && !matches!(action, Action::Note(_))) {
             text += &format!("{:<13}{}\n", "", action.to_string().replace('\n', &format!("\n{:<15}", "")));
         }

@@ -20,7 +20,7 @@ pub const LONGEST: usize = 2048;
 
 const CHECKSUM_BYTES: usize = 4;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct Token {
     /// Eight hex digits, which are no secret.
     pub name: String,

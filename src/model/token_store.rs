@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::layout::Layout;
+use super::layout::Layout;
 
 pub const FORMAT: u32 = 1;
 

@@ -11,7 +11,7 @@ use crate::base::problem::Problem;
 pub const OLDEST_MAJOR: u32 = 3006;
 
 /// Fields are in order of weight, so the derived order is the order of release.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
     numbers: Vec<u32>,
     stage: Stage,
@@ -19,7 +19,7 @@ pub struct Version {
     revision: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     Candidate(u32),
     Final,
@@ -78,7 +78,7 @@ impl fmt::Display for Version {
 }
 
 /// What a version word asks for: `3008` is a series, anything longer one release.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Hash, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Wanted(Version);
 

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use super::action::Action;
 use super::layout::Layout;
 
 /// Where Salt looks for its `root_dir` and `install_dir`. Keys are those of `HKEY_LOCAL_MACHINE`.
@@ -55,16 +54,18 @@ pub struct InstalledProgram {
 }
 
 /// Without these, Salt would take any `C:\salt` that a user makes for its root.
-pub fn set_places(key: &str, layout: &Layout) -> [Action; 2] {
-    let set = |(name, path): (&'static str, PathBuf)| {
-        Change::SetValue { key: key.into(), name, value: path.display().to_string() }.into()
+pub fn set_places(key: &str, layout: &Layout) -> [Change; 2] {
+    let set = |(name, path): (&'static str, PathBuf)| Change::SetValue {
+        key: key.into(),
+        name,
+        value: path.display().to_string(),
     };
     [("root_dir", layout.usual.root.clone()), ("install_dir", layout.onedir())].map(set)
 }
 
-pub fn set_service_arguments(service: &str, layout: &Layout) -> Action {
+pub fn set_service_arguments(service: &str, layout: &Layout) -> Change {
     let value = format!("-c \"{}\" -l quiet", layout.config.display());
-    Change::SetValue { key: wrapper_key(service), name: "AppParameters", value }.into()
+    Change::SetValue { key: wrapper_key(service), name: "AppParameters", value }
 }
 
 /// Holds the settings of `ssm.exe`, the wrapper that runs a daemon as a service.

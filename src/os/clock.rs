@@ -6,11 +6,19 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::signals;
+use crate::model::guard::Uptime;
 
 const LONGEST_REST: Duration = Duration::from_millis(400);
 
 pub fn now() -> Timestamp {
     Timestamp::now()
+}
+
+/// `None` where the system does not name its boots.
+pub fn uptime() -> Option<Uptime> {
+    let read = |path| std::fs::read_to_string(path).ok();
+    let seconds = read("/proc/uptime")?.split('.').next()?.parse().ok()?;
+    Some(Uptime { boot: read("/proc/sys/kernel/random/boot_id")?.trim().into(), seconds })
 }
 
 /// Measures time by a clock that no one can set.

@@ -66,11 +66,11 @@ impl Disk {
     pub fn foresee<'a>(&mut self, actions: impl IntoIterator<Item = &'a Action>) {
         for action in actions {
             match action {
-                Action::Write(file) | Action::Put(file) => {
+                Action::Write(file) | Action::WriteUntracked(file) => {
                     self.planned_access.insert(file.path.clone(), file.access);
                     self.planned.insert(file.path.clone(), Some(file.contents.clone()))
                 }
-                Action::SetAside(path) | Action::Remove(path) => {
+                Action::RemoveTracked(path) | Action::Remove(path) => {
                     let from_it_on = self.planned.range(path.clone()..).map(|(planned, _)| planned.clone());
                     let within: Vec<PathBuf> = from_it_on.take_while(|planned| planned.starts_with(path)).collect();
                     self.planned.extend(within.into_iter().map(|planned| (planned, None)));
@@ -85,11 +85,11 @@ impl Disk {
     /// Whether `action` would leave everything as it already is.
     pub fn reflects(&self, action: &Action) -> bool {
         match action {
-            Action::Write(file) | Action::Put(file) => {
+            Action::Write(file) | Action::WriteUntracked(file) => {
                 self.inspect(&file.path, |now| *now == *file.contents) == Some(true)
             }
             Action::Link { path, target } => self.link_target(path).as_ref() == Some(target),
-            Action::SetAside(path) | Action::Remove(path) | Action::RemoveIfEmpty(path) => !self.exists(path),
+            Action::RemoveTracked(path) | Action::Remove(path) | Action::RemoveIfEmpty(path) => !self.exists(path),
             Action::MakeFolder { path, .. } => self.exists(path),
             Action::SetAccess { path, owner, group_of, access, is_folder } => {
                 let account = |name| Account::named(name).inspect_err(|error| self.note_failure(error)).ok().flatten();

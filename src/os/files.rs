@@ -184,11 +184,12 @@ fn copy_tree(from: &Path, to: &Path, copy_file: fn(&Path, &Path) -> Result<()>) 
         file_system::link(&fs::read_link(from)?, to)?;
     } else if original.is_dir() {
         fs::create_dir_all(to)?;
-        fs::set_permissions(to, original.permissions())?;
         for entry in fs::read_dir(from)? {
             let name = entry?.file_name();
             copy_tree(&from.join(&name), &to.join(&name), copy_file)?;
         }
+        // Last, since the mode may forbid writing.
+        fs::set_permissions(to, original.permissions())?;
     } else if original.is_file() {
         copy_file(from, to)?;
     } else {
@@ -207,6 +208,25 @@ pub fn remove(path: &Path) -> io::Result<()> {
 /// Returns whether the folder is gone. One that holds anything stays.
 pub fn remove_if_empty(folder: &Path) -> bool {
     fs::remove_dir(folder).is_ok()
+}
+
+/// Whether a process holds the `LockFile` at `path`.
+pub fn is_locked(path: &Path) -> bool {
+    open(path).is_ok_and(|file| matches!(file.file().try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// Puts all that was written to the file systems of these paths on disk, whoever wrote it.
+pub fn sync_file_systems(paths: &[PathBuf]) -> Result<()> {
+    let folders = paths.iter().filter_map(|path| path.ancestors().find(|folder| leads_to_folder(folder)));
+    let mut synced = Vec::new();
+    for folder in folders {
+        let (file_system, _) = file_system::identity(folder)?;
+        if !synced.contains(&file_system) {
+            sync_all_under(folder).with_context(|| format!("could not sync {} to disk", folder.display()))?;
+            synced.push(file_system);
+        }
+    }
+    Ok(())
 }
 
 /// A file that one process at a time can hold, with one line of text in it.

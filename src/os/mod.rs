@@ -4,6 +4,7 @@
 pub mod clock;
 mod disk;
 pub mod env;
+pub mod faults;
 pub mod files;
 pub mod follow;
 pub mod given_files;

@@ -100,10 +100,10 @@ pub struct Context<'a> {
     pub disk: &'a Disk,
     pub installed: &'a Inventory,
     /// Proxy variables are set for every command already; `insecure` and `ca_file` are for `repository` alone.
-    pub network: &'a Network,
-    pub repository: &'a Repository,
+    pub network: Network,
+    pub repository: Repository,
     /// A private folder that is empty at the start of a run, and gone after it.
-    pub scratch: &'a Path,
+    pub scratch: PathBuf,
     /// A folder that `collect` filled: install from it, with every repository switched off.
     pub bundle: Option<PathBuf>,
     /// An earlier run was cut off while it changed packages.

@@ -24,7 +24,7 @@ impl OtherSource {
         if self.has_others {
             Action::write(&self.path, &self.rest, Access::AsBefore)
         } else {
-            Action::SetAside(self.path.clone())
+            Action::RemoveTracked(self.path.clone())
         }
     }
 }

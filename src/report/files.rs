@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::Report;
+use super::diff::{self, FileChange, KeyChange};
 use crate::host::Host;
 use crate::host::drift::Drift;
 use crate::model::action::Action;
 use crate::model::step::{self, Step};
-use crate::plan::diff::{self, FileChange, KeyChange};
 
 pub struct FileChanges {
     warnings: Vec<String>,
@@ -19,7 +19,7 @@ pub struct FileChanges {
 impl Report {
     /// Comes before the steps, while the files are as they were.
     pub fn look_at_files(&self, steps: &[Step], host: &Host) -> FileChanges {
-        let replaces = |action: &&Action| matches!(action, Action::Write(_) | Action::SetAside(_));
+        let replaces = |action: &&Action| matches!(action, Action::Write(_) | Action::RemoveTracked(_));
         let paths: BTreeSet<_> = step::actions(steps).filter(replaces).filter_map(Action::tracked_path).collect();
         let edited = paths.into_iter().filter(|path| host.drift_of(path) == Some(Drift::Edited));
         let kept = host.layout.state().join("kept");

@@ -1,10 +1,10 @@
 //! Tells the terminal, the log and the JSON document how a run is going. Secrets are taken out of all three.
 
-pub mod closing;
+mod diff;
 mod files;
 mod hints;
 mod log;
-pub mod quickstart;
+mod plan;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -15,12 +15,11 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Map, Value, json};
 
 use self::log::Log;
+use crate::base::problem::Status;
 use crate::base::secrets::Secrets;
+use crate::model::step::Step;
 use crate::os::clock::Stopwatch;
 use crate::os::env;
-
-use crate::base::problem::Status;
-use crate::model::step::Step;
 
 const RED: u8 = 31;
 const GREEN: u8 = 32;
@@ -83,8 +82,20 @@ impl Report {
         }
     }
 
-    pub fn set(&mut self, field: &str, value: impl serde::Serialize) {
-        self.document.insert(field.into(), json!(value));
+    /// Adds the fields of a command's result to the JSON document.
+    pub fn add_fields(&mut self, result: &impl serde::Serialize) {
+        if let Value::Object(fields) = json!(result) {
+            self.document.extend(fields);
+        }
+    }
+
+    pub fn set_changed(&mut self, changed: bool) {
+        self.document.insert("changed".into(), changed.into());
+    }
+
+    /// Whether the document takes the place of a command's table or listing.
+    pub fn is_json(&self) -> bool {
+        self.json
     }
 
     pub fn keep_standard_output_for_data(&mut self) {
@@ -140,13 +151,13 @@ impl Report {
         // A run may turn out to need more steps than were forecast.
         let number = self.steps.len() + 1;
         let total = self.total.max(number);
-        let line = format!("{number}/{total} {}: {}", step.phase, step.summary);
+        let line = format!("{number}/{total} {}: {}", step.phase.name(), step.summary);
         if !self.terminal {
             return self.note(&line);
         }
-        if self.phase.is_none_or(|(phase, _)| phase != step.phase) {
+        if self.phase.is_none_or(|(phase, _)| phase != step.phase.name()) {
             self.end_phase("ok", GREEN);
-            self.phase = Some((step.phase, Stopwatch::start()));
+            self.phase = Some((step.phase.name(), Stopwatch::start()));
         }
         self.log.write(self.start, &self.secrets.hide(&line));
         self.show_bar(total as u64, "  {spinner} [{bar:20}] {pos}/{len} {elapsed:>3} {wide_msg}", &step.summary);
@@ -156,7 +167,7 @@ impl Report {
     pub fn step_ends(&mut self, step: &Step, took: Duration, ok: bool) {
         let seconds = (took.as_secs_f64() * 1000.0).round() / 1000.0;
         self.steps.push(
-            json!({"phase": step.phase, "summary": self.secrets.hide(&step.summary), "seconds": seconds, "ok": ok}),
+            json!({"phase": step.phase.name(), "summary": self.secrets.hide(&step.summary), "seconds": seconds, "ok": ok}),
         );
     }
 
@@ -215,7 +226,7 @@ impl Report {
         if self.json {
             let (mut document, error) = (self.document, outcome.as_ref().err());
             document.insert("ok".into(), json!(status == Status::Done));
-            document.entry("steps").or_insert(self.steps.into());
+            document.insert("steps".into(), self.steps.into());
             document.extend(self.diff.map(|files| ("diff".into(), files.into())));
             document.insert("warnings".into(), json!(self.warnings));
             document.insert("error".into(), json!(error.map(|error| self.secrets.hide(&format!("{error:#}")))));

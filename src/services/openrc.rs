@@ -10,11 +10,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::service::{Service, State};
-use crate::os::Disk;
-use crate::os::env;
-use crate::os::files;
-use crate::os::probe;
-use crate::os::processes;
+use crate::os::{Disk, env, files, probe, processes};
 
 pub struct OpenRc;
 

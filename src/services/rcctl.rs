@@ -8,8 +8,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::service::{Service, State};
-use crate::os::Disk;
-use crate::os::probe;
+use crate::os::{Disk, probe};
 
 pub struct Rcctl;
 

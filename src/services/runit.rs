@@ -9,10 +9,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::service::{Service, State};
-use crate::os::Disk;
-use crate::os::env;
-use crate::os::probe;
-use crate::os::processes;
+use crate::os::{Disk, env, probe, processes};
 
 /// The folder that `/var/service` or `/etc/service` leads to once the host is up.
 const ENABLED: &str = "/etc/runit/runsvdir/default";

@@ -49,11 +49,11 @@ impl Init for Scm {
 
     fn register(&self, service: &Service, layout: &Layout) -> Vec<Action> {
         let wrapper = |verb: &str| Command::new(layout.command("ssm")).args([verb, &service.name]).limit(LIMIT);
-        let mut actions = set_places(SALT_KEY, layout).to_vec();
+        let mut actions = set_places(SALT_KEY, layout).map(Action::from).to_vec();
         actions.extend([
             Change::AddToPath(layout.onedir()).into(),
             wrapper("install").arg(&service.command.argv[0]).into(),
-            set_service_arguments(&service.name, layout),
+            set_service_arguments(&service.name, layout).into(),
         ]);
         actions.extend(WAITS.map(|wait| wrapper("set").args(wait).into()));
         [actions, self.disable(service)].concat()

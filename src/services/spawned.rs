@@ -8,8 +8,7 @@ use super::Init;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::service::{Service, State};
-use crate::os::Disk;
-use crate::os::processes;
+use crate::os::{Disk, processes};
 
 pub struct Spawned;
 

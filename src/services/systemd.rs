@@ -10,11 +10,7 @@ use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::service::{Service, State};
-use crate::os::Disk;
-use crate::os::env;
-use crate::os::files;
-use crate::os::probe;
-use crate::os::processes;
+use crate::os::{Disk, env, files, probe, processes};
 
 const UNITS: &str = "/etc/systemd/system";
 const WATCHER: &str = "minion-bootstrap-watcher.service";
@@ -117,7 +113,7 @@ impl Init for Systemd {
         );
         let unit_file = Path::new(UNITS).join(WATCHER);
         vec![
-            Action::put(&unit_file, unit, Access::Everyone),
+            Action::write_untracked(&unit_file, unit, Access::Everyone),
             Command::new("systemctl").args(["add-wants", "multi-user.target", WATCHER]).limit(LIMIT).into(),
             Command::new("sync").arg(UNITS).arg(Path::new(UNITS).join("multi-user.target.wants")).may_fail().into(),
             Command::new("systemctl").args(["restart", WATCHER]).limit(LIMIT).into(),

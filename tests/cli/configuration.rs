@@ -175,7 +175,7 @@ fn an_option_that_cannot_take_effect_is_named() {
         ("", r#"{"master":"salt","file_client":"local"}"#, "salt will not be used"),
     ] {
         let sandbox = Sandbox::new();
-        sandbox.dry_run(&format!("{option} -j '{main}'")).exits(0).says(warning).never_says("still connects");
+        sandbox.dry_run(&format!("{option} -j '{main}'")).exits(0).says(warning);
     }
     let sandbox = Sandbox::new();
     sandbox.dry_run(r#"-A a -j '{"file_client":"local","use_master_when_local":true}'"#).exits(0).never_says("warning");

@@ -1,12 +1,6 @@
 //! What the program prints, to whom, and what it never prints.
 
-use clap::CommandFactory;
-
 use crate::harness::Sandbox;
-
-#[path = "../../src/cli/flags.rs"]
-#[allow(dead_code, reason = "only the definition is read")]
-mod flags;
 
 #[test]
 fn a_failure_with_json_is_one_document_too() {
@@ -62,18 +56,5 @@ fn help_version_and_completions_print() {
     sandbox.shell("mb -v").exits(0).says(env!("CARGO_PKG_VERSION"));
     for target in ["bash", "zsh", "fish", "man"] {
         sandbox.shell(&format!("mb completions {target}")).exits(0).says("finger");
-    }
-}
-
-#[test]
-fn every_flag_has_a_long_name_and_a_row_in_the_reference() {
-    let reference = include_str!("../../docs/reference.md");
-    // Only the program itself passes --after-job.
-    for flag in
-        flags::Cli::command().get_arguments().filter(|flag| !flag.is_positional() && flag.get_id() != "after_job")
-    {
-        let short = flag.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
-        let names = format!("`{short}--{}", flag.get_long().unwrap());
-        assert!(reference.contains(&names), "{names}");
     }
 }

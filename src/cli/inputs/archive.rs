@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{kind_of, with_id_checked};
+use super::known::{kind_of, with_id_checked};
 use crate::base::problem::refusal;
 use crate::base::text;
 use crate::model::request::Input;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::archive;
-use crate::apply::http::Http;
 use crate::base::network::Url;
 use crate::base::problem::{failure, refusal};
 use crate::base::text;
 use crate::model::request::{Inputs, Request};
+use crate::net::http::Http;
 use crate::report::Report;
 
 pub fn is_address(given: &Path) -> bool {

@@ -2,26 +2,20 @@
 
 mod archive;
 mod download;
+mod known;
 
 use std::path::Path;
-use std::rc::Rc;
 
 use anyhow::Result;
 
 pub use self::download::download;
-use super::values;
-use crate::base::problem::{Problem, Status, refusal};
-use crate::base::text;
+use self::known::{kind_of, problem_with, with_id_checked};
+use crate::base::problem::refusal;
 use crate::model::request::{Input, Inputs};
 use crate::os::files::{leads_to_file, leads_to_folder};
 use crate::os::given_files::{names_in, open_origin, read_trusted};
 use crate::os::input;
 use crate::salt::given::Given;
-
-/// What a file at `name` within `-c` is, if it is any business of ours.
-fn kind_of(name: &str, cloud: bool) -> Option<Given> {
-    Given::named(name).filter(|kind| cloud || *kind != Given::Cloud)
-}
 
 /// An address has no files until `download` has fetched them.
 pub fn config(given: &Path, cloud: bool) -> Result<Inputs> {
@@ -78,28 +72,4 @@ fn input(origin: &Path, name: String) -> Input {
     let path = origin.join(&name);
     let contents = read_trusted(origin, &path).map_err(|error| problem_with(&path, &error));
     Input { name, path, consumable: true, contents }
-}
-
-fn problem_with(path: &Path, error: &anyhow::Error) -> Problem {
-    let unreadable = || Problem::new(Status::Refused, format!("could not read {}: {error}", path.display()));
-    Problem::within(error)
-        .cloned()
-        .unwrap_or_else(|| unreadable().hint("check that it is a file that this user may read"))
-}
-
-/// Gives `minion_id` the form and the checks of `-i`.
-fn with_id_checked(mut input: Input) -> Input {
-    let name = input.path.display().to_string();
-    let as_written = |saved: &[u8]| -> Result<Rc<[u8]>> {
-        let id = values::id(text::decode_input(saved, &name)?.trim(), &name)?;
-        if id == "localhost" {
-            return Err(refusal(format!("Salt ignores the id localhost in {name}"), "choose another"));
-        }
-        Ok(format!("{id}\n").as_bytes().into())
-    };
-    if input.name == "minion_id" {
-        input.contents =
-            input.contents.and_then(|saved| as_written(&saved).map_err(|error| problem_with(&input.path, &error)));
-    }
-    input
 }

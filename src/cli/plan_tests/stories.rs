@@ -17,9 +17,13 @@ use std::path::Path;
 use anyhow::Result;
 use tempfile::TempDir;
 
-use super::{SCRATCH, assert_as_reviewed, host, request};
+use super::{SCRATCH, assert_as_reviewed, forecast, foresee, host, request};
 use crate::base::problem::{Problem, Status};
+use crate::bundle;
+use crate::engine::forecast::Forecast;
+use crate::engine::{Performer, Situation};
 use crate::host::Host;
+use crate::join::master;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
@@ -27,9 +31,8 @@ use crate::model::process::Process;
 use crate::model::service::State;
 use crate::model::step;
 use crate::packages::Installed;
-use crate::plan::forecast::Forecast;
-use crate::plan::order::{self, Performer};
-use crate::plan::{Situation, bundle, seal, states, switch, tokens, uninstall};
+use crate::seal::Seal;
+use crate::uninstall::Uninstall;
 
 const TOKEN: &str = include_str!("../../../tests/samples/token-1.txt");
 
@@ -56,17 +59,17 @@ impl Story {
             "host" => {
                 self.host = host(&rest.replace(' ', "\n"));
                 self.host.packages.insert("ca-certificates".into(), installed("1"));
-                self.change(Action::put("/etc/ssl/certs/ca-certificates.crt", "roots", Access::Everyone));
+                self.change(Action::write_untracked("/etc/ssl/certs/ca-certificates.crt", "roots", Access::Everyone));
                 fs::remove_dir_all(self.inputs.path()).and_then(|()| fs::create_dir(self.inputs.path())).unwrap();
             }
             "had" => self.run(name, value),
             "joined" => {
                 self.run(name, value);
                 for key in ["minion.pem", "minion.pub", "minion_master.pub"] {
-                    self.change(Action::put(format!("/etc/salt/pki/minion/{key}"), key, Access::Owner));
+                    self.change(Action::write_untracked(format!("/etc/salt/pki/minion/{key}"), key, Access::Owner));
                 }
             }
-            "file" => self.change(Action::put(name, value.replace("\\n", "\n"), Access::Everyone)),
+            "file" => self.change(Action::write_untracked(name, value.replace("\\n", "\n"), Access::Everyone)),
             "gone" => self.change(Action::Remove(name.into())),
             "input" => {
                 let path = self.inputs.path().join(name);
@@ -104,15 +107,16 @@ impl Story {
     fn run(&mut self, version: &str, line: &str) {
         let mut forecast = self.plan(line).unwrap();
         forecast.look_again(None).unwrap();
-        self.host = Host { has_this_program: true, ..forecast.host().clone() };
+        self.host = Host { own_copy_is_current: true, ..forecast.host().clone() };
         self.host.receipt.ok = Some(true);
+        self.host.receipt.loaded.clear();
         self.host.salt.iter_mut().for_each(|salt| salt.version = version.into());
         self.host.packages.values_mut().for_each(|package| package.version = version.into());
         for action in step::actions(&forecast.steps) {
             match action {
                 Action::AwaitDaemon(service) => self.set_state(service.daemon, "enabled running"),
-                Action::FetchKey { to, .. } => self.change(Action::put(to, "key", Access::Everyone)),
-                Action::Link { path, .. } => self.change(Action::put(path, "link", Access::Everyone)),
+                Action::FetchKey { to, .. } => self.change(Action::write_untracked(to, "key", Access::Everyone)),
+                Action::Link { path, .. } => self.change(Action::write_untracked(path, "link", Access::Everyone)),
                 _ => (),
             }
         }
@@ -121,28 +125,18 @@ impl Story {
     fn plan(&self, line: &str) -> Result<Forecast> {
         let line = line.replace("/given", self.inputs.path().to_str().unwrap()).replace("TOKEN", TOKEN.trim());
         let line = line.replace("FINGER", &["ab"; 32].join(":")).replace("CHECKSUM", &"ab".repeat(32));
-        let (host, scratch) = (&self.host, Path::new(SCRATCH));
-        Forecast::of(host, |performer| match line.split_once(' ').unwrap_or((&line, "")) {
-            ("uninstall", options) => uninstall::run(options == "--purge", performer),
-            ("token", _) => tokens::make_ready(performer),
-            ("seal", _) => {
-                let (steps, warnings) = seal::plan(host)?;
-                performer.warn(&warnings);
-                performer.perform(&steps).map(drop)
-            }
+        let host = &self.host;
+        match line.split_once(' ').unwrap_or((&line, "")) {
+            ("uninstall", options) => foresee(host, &Uninstall { purge: options == "--purge" }),
+            ("token", _) => Forecast::of(host, master::make_ready),
+            ("seal", _) => foresee(host, &Seal),
             ("bundle", options) => {
-                bundle::run(&Situation::new(&request(options)?, host, scratch), "/out".as_ref(), performer).map(drop)
+                let request = request(host, options)?;
+                let situation = Situation::new(&request, host, Path::new(SCRATCH));
+                Forecast::of(host, |performer| bundle::plan::run(&situation, "/out".as_ref(), performer))
             }
-            (first, rest) => {
-                let mut request = request(if first == "upgrade" { rest } else { &line })?;
-                request.keep_roles = first == "upgrade";
-                if request.switch_source {
-                    switch::keep_roles(&mut request, host);
-                }
-                order::install(&request, scratch, performer)?;
-                performer.perform(&states::apply(&Situation::new(&request, performer.host(), scratch))?).map(drop)
-            }
-        })
+            _ => forecast(host, &line),
+        }
     }
 }
 
@@ -188,4 +182,4 @@ macro_rules! stories {
     )*};
 }
 
-stories!(advice, daemons, given_files, going_back, identity, joining, sources, switching);
+stories!(advice, daemons, given_files, rollback, identity, joining, sources, switching);

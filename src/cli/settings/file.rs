@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::de::IgnoredAny;
 
-use crate::base::checksum::sha256;
 use crate::base::problem::refusal;
 use crate::base::text;
 use crate::os::input;
@@ -18,7 +17,6 @@ pub struct File {
     pub name: String,
     /// Where its relative paths begin.
     pub folder: PathBuf,
-    pub digest: String,
     /// An object.
     pub json: String,
     /// As in `Converted`. `None` if the file is that JSON itself.
@@ -36,7 +34,6 @@ impl File {
         // A pipe such as `<(...)` lies in no folder of the caller's.
         let is_for_pipes = |folder: &&Path| ["/dev", "/dev/fd", "/proc/self/fd"].map(Path::new).contains(folder);
         let folder = path.parent().filter(|folder| !is_for_pipes(folder)).unwrap_or(Path::new("")).into();
-        let digest = sha256(text.as_bytes());
 
         let (json, lines) = if is_json(path, &text) {
             if let Err(error) = serde_json::from_str::<IgnoredAny>(&text) {
@@ -53,7 +50,7 @@ impl File {
         if !json.trim_start().starts_with('{') {
             return Err(refusal(format!("{name} holds no map of settings"), EXAMPLE));
         }
-        Ok(Self { name, folder, digest, json, lines })
+        Ok(Self { name, folder, json, lines })
     }
 
     /// The line of the key at the top that has `value`, which is a slice of `json`.

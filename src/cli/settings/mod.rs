@@ -20,7 +20,6 @@ use super::flags::{Cli, FromFile, Install, Task};
 use super::{set, variables, words};
 use crate::base::problem::{Problem, refusal};
 use crate::base::text::{listing, nearest};
-use crate::model::request::Request;
 use crate::salt::json;
 
 /// Editors look for the schema of a JSON file under this key.
@@ -49,7 +48,7 @@ pub fn read(command_line: &ArgMatches) -> Result<Option<Settings>> {
         return Err(refusal("--settings is given twice", "give one file; flags can overrule it for one host"));
     }
     let (file, keys) = (File::read(path)?, keys::all());
-    let about = FromFile { name: file.name.clone(), digest: file.digest.clone(), ..FromFile::default() };
+    let about = FromFile { name: file.name.clone(), ..FromFile::default() };
     let mut settings = Settings { about, is_standard_input: path == Path::new("-"), ..Settings::default() };
     let mut seen = BTreeSet::new();
     json::each_entry(&file.json, |name, value| {
@@ -138,8 +137,8 @@ impl Settings {
                 self.about.version_alone = Some(word);
             } else if install.words.len() == position {
                 install.words.push(word);
-                let mut request = Request { config_only: install.configuration.config_only, ..Request::default() };
-                words::take(&install.words, &mut request).with_context(|| unusable(&self.about, name))?;
+                words::parse(&install.words, install.configuration.config_only)
+                    .with_context(|| unusable(&self.about, name))?;
             }
         }
         Ok(())

@@ -46,7 +46,7 @@ pub fn has_given_up(host: &Host, running: &[i32]) -> bool {
     }
 }
 
-pub struct Watch<'a> {
+pub struct LinkProbe<'a> {
     host: &'a Host,
     settings: Settings,
     /// `None` if we cannot know which masters the minion was started with.
@@ -57,7 +57,7 @@ pub struct Watch<'a> {
     about_to_change: bool,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> LinkProbe<'a> {
     pub fn new(host: &'a Host) -> Self {
         let (settings, masters) = (host.settings(Daemon::Minion), host.minion_masters());
         Self { host, settings, masters, attempts: Attempts::default(), last_unsubscribed: None, about_to_change: false }
@@ -91,6 +91,12 @@ impl<'a> Watch<'a> {
         } else {
             Ok(verdict)
         }
+    }
+
+    /// As `wait`, but a master that has the key as pending ends it too.
+    pub fn wait_for_any_answer(&mut self, limit: Duration) -> Result<Verdict> {
+        let is_answer = |link: &Link| link.is_healthy() || link.is_hopeless() || *link == Link::Pending;
+        self.until(limit.max(REACH_LIMIT), |verdict| is_answer(&verdict.link))
     }
 
     fn until(&mut self, limit: Duration, is_final: impl Fn(&Verdict) -> bool) -> Result<Verdict> {

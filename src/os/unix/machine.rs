@@ -4,7 +4,7 @@ use std::env::consts::ARCH;
 use std::fs;
 use std::io::Read;
 
-use crate::model::layout::Places;
+use crate::model::places::Places;
 
 pub const OS_RELEASE_FILES: &[&str] = &["/etc/os-release", "/usr/lib/os-release"];
 /// Whether TLS should have the system judge a certificate, since its list of roots is not whole.

@@ -10,6 +10,7 @@ use std::process::Child;
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 use windows_sys::Win32::System::Threading::{CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW};
 
+use super::process_tree;
 use super::processes;
 use crate::model::command::Command;
 use crate::os::random;
@@ -36,7 +37,7 @@ pub fn terminate_group(child: &Child) {
 }
 
 pub fn kill_group(child: &Child) {
-    processes::with_descendants(child.id() as i32).into_iter().for_each(processes::kill);
+    process_tree::with_descendants(child.id() as i32).into_iter().for_each(processes::kill);
 }
 
 /// A pipe would break under an installer if we were killed. No one else can open the file, and it goes with its last

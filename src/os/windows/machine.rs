@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use winapi_util::sysinfo::{ComputerNameKind, get_computer_name};
 
 use super::registry;
-use crate::model::layout::Places;
+use crate::model::places::Places;
 use crate::model::windows::{INSTALLER_KEY, OWN_KEY, SALT_KEY};
 use crate::os::env;
 

@@ -6,6 +6,7 @@ pub mod file_system;
 pub mod interfaces;
 pub mod machine;
 pub mod private_folders;
+mod process_tree;
 pub mod processes;
 mod raw;
 mod registry;

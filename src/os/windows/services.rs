@@ -9,7 +9,7 @@ use windows_service::service_manager::{ServiceManager, ServiceManagerAccess};
 use windows_sys::Win32::Foundation::ERROR_SERVICE_DOES_NOT_EXIST;
 use windows_sys::Win32::System::Services::{ChangeServiceConfigW, SERVICE_NO_CHANGE};
 
-use super::processes::of_service;
+use super::process_tree::of_service;
 use super::raw::succeeded;
 use crate::model::windows::{ServiceStatus, Start};
 use crate::os::clock::{self, Stopwatch};

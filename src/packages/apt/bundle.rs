@@ -33,7 +33,7 @@ fn folders(scratch: &Path) -> Vec<Action> {
 pub fn offer(scratch: &Path, bundle: &Path) -> Vec<Action> {
     let entry = format!("deb [trusted=yes] \"file:{}\" ./\n", bundle.display());
     let mut actions = folders(scratch);
-    actions.push(Action::put(home(scratch).join("sources/bundle.list"), entry, Access::Owner));
+    actions.push(Action::write_untracked(home(scratch).join("sources/bundle.list"), entry, Access::Owner));
     actions
 }
 
@@ -45,26 +45,26 @@ pub struct PrivateApt {
 
 impl PrivateApt {
     pub fn new(context: &Context, key: Option<&Path>) -> Self {
-        let home = home(context.scratch);
-        let mut settings = private_settings(context.scratch);
+        let home = home(&context.scratch);
+        let mut settings = private_settings(&context.scratch);
         // With nothing installed and nothing pinned, apt fetches all that a minimal host could lack.
         settings.push("Dir::State::status=/dev/null".into());
         settings.push(format!("Dir::Etc::PreferencesParts={}", home.join("cache").display()));
 
-        let mut set_up = folders(context.scratch);
+        let mut set_up = folders(&context.scratch);
         for (number, OtherSource { path, rest, .. }) in sources::all(context.disk).into_iter().enumerate() {
             let name = format!("sources/{number}.{}", path.extension().unwrap_or_default().display());
-            set_up.push(Action::put(home.join(name), rest, Access::Owner));
+            set_up.push(Action::write_untracked(home.join(name), rest, Access::Owner));
         }
         if let Some(key) = key {
-            set_up.push(Action::put(
+            set_up.push(Action::write_untracked(
                 home.join("sources/salt.sources"),
-                sources::entry(context.repository, key),
+                sources::entry(&context.repository, key),
                 Access::Owner,
             ));
         }
-        if let Some(entry) = sources::login_entry(context.repository) {
-            set_up.push(Action::put(home.join("auth.conf"), entry, Access::Owner));
+        if let Some(entry) = sources::login_entry(&context.repository) {
+            set_up.push(Action::write_untracked(home.join("auth.conf"), entry, Access::Owner));
             settings.push(format!("Dir::Etc::netrc={}", home.join("auth.conf").display()));
         }
         let private = |program| settings.iter().fold(tool(program, context), option);

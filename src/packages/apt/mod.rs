@@ -11,7 +11,7 @@ use super::{
 };
 use crate::model::action::Action;
 use crate::model::command::Command;
-use crate::model::layout::ONEDIR;
+use crate::model::places::ONEDIR;
 use crate::model::version::{Version, Wanted};
 use crate::os::Disk;
 use crate::salt::bytecode;
@@ -80,7 +80,7 @@ impl PackageManager for Apt {
     }
 
     fn add_ca_store(&self, context: &Context) -> Option<(Package, Vec<Action>)> {
-        let network = context.network;
+        let network = &context.network;
         let needs_store = !(network.insecure || network.plain_http || network.ca_file.is_some());
         // A host that we could not look at has no packages at all.
         let lacks_package = !context.installed.is_empty() && !context.installed.contains_key(CA_PACKAGE);
@@ -111,7 +111,7 @@ impl PackageManager for Apt {
 
     fn refresh(&self, context: &Context) -> Vec<Action> {
         let mut actions =
-            context.bundle.as_deref().map_or_else(Vec::new, |folder| bundle::offer(context.scratch, folder));
+            context.bundle.as_deref().map_or_else(Vec::new, |folder| bundle::offer(&context.scratch, folder));
         actions.push(update(tool("apt-get", context), context).into());
         actions
     }
@@ -331,7 +331,7 @@ fn tool(program: &str, context: &Context) -> Command {
         );
     }
     if context.bundle.is_some() {
-        settings.extend(bundle::private_settings(context.scratch));
+        settings.extend(bundle::private_settings(&context.scratch));
     }
     settings.iter().fold(unattended(Command::new(program)).arg("-q").transient_when(TRANSIENT), option)
 }

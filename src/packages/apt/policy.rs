@@ -15,7 +15,7 @@ pub fn begin(disk: &Disk) -> Vec<Action> {
     if disk.exists(POLICY) && !is_ours(disk) {
         actions.push(Action::Copy { from: POLICY.into(), to: EARLIER.into() });
     }
-    actions.push(Action::put(POLICY, include_str!("policy-rc.d.sh"), Access::Program));
+    actions.push(Action::write_untracked(POLICY, include_str!("policy-rc.d.sh"), Access::Program));
     actions
 }
 

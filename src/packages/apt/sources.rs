@@ -21,8 +21,8 @@ const UNWANTED: &str = "/etc/apt/preferences.d/salt-no-release-candidates";
 
 pub fn define(context: &Context) -> RepositoryDefinition {
     let mut files =
-        Vec::from_iter(login_entry(context.repository).map(|entry| Action::write(LOGIN, entry, Access::Owner)));
-    files.push(Action::write(SOURCE, entry(context.repository, Path::new(KEY)), Access::Everyone));
+        Vec::from_iter(login_entry(&context.repository).map(|entry| Action::write(LOGIN, entry, Access::Owner)));
+    files.push(Action::write(SOURCE, entry(&context.repository, Path::new(KEY)), Access::Everyone));
     RepositoryDefinition {
         key: KEY.into(),
         key_encoding: Encoding::Binary,

@@ -42,9 +42,11 @@ impl PrivateDnf {
         let (root, sources) = (context.scratch.join("dnf"), context.scratch.join("repositories"));
         let others = rpm::all_sources(context.disk, Path::new(repository::FOLDER)).into_iter().enumerate();
         let others = others.map(|(number, file)| (format!("{number}.repo"), file.rest));
-        let salt = key.map(|key| ("salt.repo".into(), repository::entry(context.repository, key)));
-        let mut set_up: Vec<Action> =
-            others.chain(salt).map(|(name, text)| Action::put(sources.join(name), text, Access::Owner)).collect();
+        let salt = key.map(|key| ("salt.repo".into(), repository::entry(&context.repository, key)));
+        let mut set_up: Vec<Action> = others
+            .chain(salt)
+            .map(|(name, text)| Action::write_untracked(sources.join(name), text, Access::Owner))
+            .collect();
 
         // With nothing installed in its root, dnf fetches all that a minimal host could lack.
         let dnf = Dialect::Dnf

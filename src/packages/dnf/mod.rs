@@ -145,11 +145,17 @@ impl PackageManager for Dialect {
 
     fn save_installed(&self, context: &Context, packages: &[Package], into: &Path) -> Vec<Action> {
         let download = self.tool(context).args(["reinstall", "--downloadonly"]);
+        // dnf 4 remembers the paths that it has downloaded to, and deletes them at its next install.
+        let (incoming, saved) = (into.join("incoming"), into.join("saved"));
         let download = match self {
-            Self::Dnf => download.arg(format!("--setopt=destdir={}", into.display())),
-            Self::Yum | Self::Tdnf => download.arg(format!("--downloaddir={}", into.display())),
+            Self::Dnf => download.arg(format!("--setopt=destdir={}", incoming.display())),
+            Self::Yum | Self::Tdnf => download.arg(format!("--downloaddir={}", incoming.display())),
         };
-        vec![download.args(specs(packages)).into(), rpm::check_saved(into)]
+        vec![
+            download.args(specs(packages)).into(),
+            rpm::check_saved(into),
+            Action::Rename { from: incoming, to: saved },
+        ]
     }
 
     fn install_saved(&self, context: &Context, folder: &Path) -> Vec<Action> {

@@ -46,7 +46,7 @@ pub fn define(context: &Context) -> Action {
     let theirs = || pinned(context.disk).map(|wanted| filter(&wanted, &format!("{wanted}-*")));
     let now = ours(context.disk).or_else(theirs).unwrap_or_default();
     let filters = now.split_inclusive('\n').filter(|line| line.starts_with(ONLY) || line.starts_with(NEVER));
-    write(entry(context.repository, Path::new(rpm::KEY)) + &filters.collect::<String>())
+    write(entry(&context.repository, Path::new(rpm::KEY)) + &filters.collect::<String>())
 }
 
 fn filter(wanted: &Wanted, release: &str) -> String {

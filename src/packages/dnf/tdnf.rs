@@ -35,7 +35,7 @@ pub fn copy_sources(context: &Context) -> Vec<Action> {
         return Vec::new();
     };
     let settings = repository::transport_settings(context).join("\n");
-    let with_settings = Action::put(copy.join("salt.repo"), format!("{ours}{settings}\n"), Access::Owner);
+    let with_settings = Action::write_untracked(copy.join("salt.repo"), format!("{ours}{settings}\n"), Access::Owner);
     vec![Action::Copy { from: repository::FOLDER.into(), to: copy }, with_settings]
 }
 

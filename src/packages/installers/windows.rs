@@ -48,7 +48,7 @@ impl Installer for Setup {
     /// `/master=` and `/minion-name=` are never given: they would have it rename the configuration.
     fn install(&self, context: &Context, file: &Path) -> Vec<Action> {
         let Context { layout, minion, .. } = context;
-        let mut actions = set_places(OWN_KEY, layout).to_vec();
+        let mut actions = set_places(OWN_KEY, layout).map(Action::from).to_vec();
         if !context.is_whole {
             // It fails on a service that is not its own, and overwrites no file, not even half of one.
             actions.push(Change::RemoveService(minion.name.clone()).into());
@@ -56,8 +56,8 @@ impl Installer for Setup {
         }
         let place = format!("/install-dir=\"{}\"", layout.onedir().display());
         actions.push(Command::new(file).args(["/S", "/start-minion=0", &place]).verbatim().uninterruptible().into());
-        actions.extend(set_places(SALT_KEY, layout));
-        actions.extend([set_service_arguments(&minion.name, layout), Change::RemoveKey(OWN_KEY).into()]);
+        actions.extend(set_places(SALT_KEY, layout).map(Action::from));
+        actions.extend([set_service_arguments(&minion.name, layout).into(), Change::RemoveKey(OWN_KEY).into()]);
         actions
     }
 

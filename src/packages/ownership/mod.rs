@@ -9,7 +9,7 @@ use std::path::Path;
 use super::{Context, Inventory, PackageManager};
 use crate::model::action::Action;
 use crate::model::command::Command;
-use crate::model::receipt::Arrival;
+use crate::model::receipt::InstallRecord;
 
 /// Where package managers keep their sources, with the keys, logins and pins.
 const SOURCE_FOLDERS: [&str; 5] = ["/etc/apt", "/etc/pki/rpm-gpg", "/etc/tdnf", "/etc/yum.repos.d", "/etc/zypp"];
@@ -72,8 +72,8 @@ impl Records {
         self.by_others.contains(name)
     }
 
-    pub fn arrival(&self, name: &str, installed: &Inventory) -> Arrival {
-        Arrival {
+    pub fn arrival(&self, name: &str, installed: &Inventory) -> InstallRecord {
+        InstallRecord {
             logged: self.logged.get(name).cloned(),
             version: installed.get(name).map(|package| package.version.clone()),
             time: self.installed_at.get(name).cloned(),

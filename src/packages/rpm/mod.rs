@@ -6,10 +6,9 @@ use super::other_sources::is_salts_address;
 use super::{Context, Installed, Inventory, OtherSource, Package, RepositoryDefinition};
 use crate::base::network::Login;
 use crate::base::openpgp::Encoding;
-
 use crate::model::action::Action;
 use crate::model::command::Command;
-use crate::model::layout::ONEDIR;
+use crate::model::places::ONEDIR;
 use crate::model::repository::Repository;
 use crate::os::Disk;
 use crate::salt::bytecode;

@@ -30,7 +30,7 @@ fn is_filter(entry: &str) -> bool {
 
 /// Untracked, since putting the whole file back would drop the locks that the user has added since.
 fn put(entries: &[String]) -> Action {
-    Action::put(FILE, entries.concat(), Access::Everyone)
+    Action::write_untracked(FILE, entries.concat(), Access::Everyone)
 }
 
 pub fn pinned(disk: &Disk) -> Option<Wanted> {

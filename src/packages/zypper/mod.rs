@@ -74,7 +74,11 @@ impl PackageManager for Zypper {
         let mut actions = Vec::new();
         if let Some(copy) = unverified_sources(context) {
             actions.push(Action::Copy { from: FOLDER.into(), to: copy.clone() });
-            actions.push(Action::put(copy.join("salt.repo"), entry(context, Some("ssl_verify=no")), Access::Owner));
+            actions.push(Action::write_untracked(
+                copy.join("salt.repo"),
+                entry(context, Some("ssl_verify=no")),
+                Access::Owner,
+            ));
         }
         // It fails when any repository is dead. Only Salt's matters here.
         let fatal = ["Skipping repository 'Salt'", "System management is locked"].map(String::from);
@@ -155,7 +159,7 @@ impl PackageManager for Zypper {
 fn entry(context: &Context, parameter: Option<&str>) -> String {
     let parameters: Vec<&str> = context.repository.login.iter().map(|_| USE_LOGIN).chain(parameter).collect();
     let query = if parameters.is_empty() { String::new() } else { format!("?{}", parameters.join("&")) };
-    rpm::repository_entry(context.repository, &query, Path::new(rpm::KEY))
+    rpm::repository_entry(&context.repository, &query, Path::new(rpm::KEY))
         + "autorefresh=1\nrepo_gpgcheck=0\npkg_gpgcheck=1\n"
 }
 

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use libyaml_rs as libyaml;
 
-use super::Fault;
+use super::loader::Fault;
 
 pub struct Event {
     pub kind: Kind,

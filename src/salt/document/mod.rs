@@ -1,6 +1,7 @@
 //! One YAML file as Salt reads it: whether it loads, and its top-level settings.
 
 mod events;
+mod loader;
 mod nodes;
 mod scalar;
 #[cfg(test)]
@@ -14,35 +15,9 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 use std::rc::Rc;
 
+pub use self::loader::{Fault, Loader};
 use self::nodes::{Entry, Reader, Shape};
 pub use self::value::Value;
-
-#[derive(Clone, Copy, PartialEq, Hash)]
-pub enum Loader {
-    /// Salt's own, for configuration: a duplicate key is a fault, dates are text, and 0755 is 755.
-    Salt,
-    /// PyYAML's safe loader, written in Python, for the file `grains`.
-    Plain,
-}
-
-/// Why a file does not load.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub line: usize,
-    pub cause: Rc<str>,
-    /// Salt would not get past it even in a file that it skips when the YAML is bad.
-    pub is_fatal: bool,
-}
-
-impl Fault {
-    fn new(line: usize, cause: impl AsRef<str>) -> Self {
-        Self { line, cause: cause.as_ref().into(), is_fatal: false }
-    }
-
-    fn fatal(self) -> Self {
-        Self { is_fatal: true, ..self }
-    }
-}
 
 #[derive(Clone, Default)]
 pub struct Document(Rc<[Entry]>);

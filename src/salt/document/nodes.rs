@@ -9,7 +9,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::events::{Event, Kind, Parser};
-use super::{Fault, Loader, Value, scalar};
+use super::loader::{Fault, Loader};
+use super::scalar;
+use super::value::Value;
 
 const MAX_DEPTH: usize = 200;
 /// How many values all the aliases of a file may stand for.

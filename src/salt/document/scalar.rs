@@ -3,7 +3,8 @@
 use std::num::IntErrorKind;
 use std::rc::Rc;
 
-use super::{Fault, Loader, Value};
+use super::loader::{Fault, Loader};
+use super::value::Value;
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 

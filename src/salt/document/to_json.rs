@@ -5,7 +5,9 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use super::events::{Event, Kind, Parser};
-use super::{Fault, Loader, Value, scalar};
+use super::loader::{Fault, Loader};
+use super::scalar;
+use super::value::Value;
 use crate::base::text::LIMIT;
 use crate::salt::{json, yaml};
 

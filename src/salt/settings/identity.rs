@@ -8,7 +8,7 @@ use super::{Flaw, Settings};
 use crate::base::network::split_port;
 use crate::base::path::within;
 use crate::model::daemon::Daemon;
-use crate::model::layout::Places;
+use crate::model::places::Places;
 use crate::os::Disk;
 use crate::salt::document::Value;
 

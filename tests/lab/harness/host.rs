@@ -67,13 +67,18 @@ impl Host {
         self.run(script).succeeds().stdout.trim().into()
     }
 
+    /// A condition that the shell cannot parse, or whose program is missing, is neither true nor false.
+    #[track_caller]
     pub fn holds(&self, condition: &str) -> bool {
-        self.run(condition).status == 0
+        let run = self.run(condition);
+        let is_broken = run.status == 2 && !run.stderr.contains("No such file or directory");
+        assert!(!is_broken && ![126, 127].contains(&run.status), "the condition could not be tested\n{run}");
+        run.status == 0
     }
 
     #[track_caller]
     pub fn wait_until(&self, condition: &str) {
-        eventually(&format!("`{condition}` holds on {}", self.name), || self.holds(condition));
+        eventually(&format!("`{condition}` holds on {}", self.name), || self.run(condition).status == 0);
     }
 
     /// Runs the program under test. `sh` reads the arguments, so they are quoted as a user would.
@@ -142,7 +147,7 @@ impl Host {
     }
 
     pub fn has(&self, path: &str) -> bool {
-        self.holds(&format!("ls -d {path}"))
+        self.run(&format!("ls -d {path}")).status == 0
     }
 
     /// As in `root:salt 640`.

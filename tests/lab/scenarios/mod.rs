@@ -10,7 +10,7 @@ mod flags;
 mod flags_files;
 mod flags_identity;
 mod flags_network;
-mod going_back;
+
 mod histories;
 mod joining;
 mod link;
@@ -18,6 +18,7 @@ mod ownership;
 mod power_cut;
 mod reading;
 mod repo_key;
+mod rollback;
 mod second_runs;
 mod settings;
 mod sources;

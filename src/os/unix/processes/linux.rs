@@ -11,7 +11,8 @@ use procfs::net::TcpState;
 use procfs::process::{FDTarget, Process, all_processes};
 use procfs::{Current, Uptime};
 
-use super::Sockets;
+use super::command_line;
+use crate::model::process::Sockets;
 use crate::model::service::Service;
 use crate::os::clock;
 
@@ -64,7 +65,7 @@ pub fn folder_given_to(service: &Service) -> Option<String> {
     let mut members =
         all_processes().into_iter().flatten().flatten().filter(|process| is_in_cgroup_of(process, service));
     members.find_map(|process| {
-        let arguments = super::arguments_of(&command_line(process.pid), service)?;
+        let arguments = command_line::arguments_of(&command_line(process.pid), service)?;
         let folder = arguments.split_once("-c ")?.1.split(' ').next()?;
         (shares_our_root(process.pid) != Some(false)).then(|| folder.into())
     })
@@ -76,7 +77,7 @@ fn is_in_cgroup_of(process: &Process, service: &Service) -> bool {
 }
 
 fn belongs(process: i32, service: &Service) -> bool {
-    super::runs(&command_line(process), service) && shares_our_root(process) != Some(false)
+    command_line::runs(&command_line(process), service) && shares_our_root(process) != Some(false)
 }
 
 /// What the processes of a session have used, with their children that have ended.

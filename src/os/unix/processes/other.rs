@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Sockets, ps};
+use super::{command_line, ps};
+use crate::model::process::Sockets;
 use crate::model::service::Service;
 
 pub const VISIBLE: bool = false;
@@ -29,7 +30,7 @@ pub fn name_of_first() -> Option<String> {
 }
 
 pub fn of(service: &Service) -> Vec<i32> {
-    if TRUSTS_PS || super::own_folder(service).is_some() { ps::processes_of(service) } else { Vec::new() }
+    if TRUSTS_PS || command_line::own_folder(service).is_some() { ps::processes_of(service) } else { Vec::new() }
 }
 
 pub fn processor_time_of_session(_session: u32) -> Duration {

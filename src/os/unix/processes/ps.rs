@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
+use super::command_line;
 use crate::model::command::Command;
 use crate::model::service::Service;
 use crate::os::probe;
@@ -37,7 +38,7 @@ pub fn started_at(process: i32) -> Option<Timestamp> {
 }
 
 fn find(listing: &str, service: &Service) -> Vec<i32> {
-    let rows = listing.lines().filter_map(row).filter(|(_, _, command_line)| super::runs(command_line, service));
+    let rows = listing.lines().filter_map(row).filter(|(_, _, command_line)| command_line::runs(command_line, service));
     let found: Vec<(i32, i32)> = rows.map(|(process, parent, _)| (process, parent)).collect();
     let is_found = |id: i32| found.iter().any(|(process, _)| *process == id);
     let (children, mains): (Vec<_>, Vec<_>) = found.iter().partition(|(_, parent)| is_found(*parent));

@@ -39,7 +39,7 @@ pub fn claims_in(stdout: &str, stderr: &str) -> Vec<Claim> {
     // and not the cause that it then repeats.
     let closing = lines.iter().rposition(|line| is_step(line)).map_or(0, |last| last + 1);
     let mut claims = in_document(&document);
-    let before_the_cause = lines[closing..].iter().take_while(|line| !line.contains("the change was taken back"));
+    let before_the_cause = lines[closing..].iter().take_while(|line| !line.contains("the change was rolled back"));
     claims.extend(before_the_cause.flat_map(|line| in_line(line)));
     claims
 }

@@ -31,7 +31,7 @@ fn a_minion_joins_once_takes_a_setting_survives_a_bad_one_and_leaves() {
     assert_eq!(host.starts(), 2);
 
     // The service says that it runs while this minion crashes.
-    host.bootstrap(r"-C --set 'cachedir=Q:\nowhere'").exits(1).says("the change was taken back");
+    host.bootstrap(r"-C --set 'cachedir=Q:\nowhere'").exits(1).says("the change was rolled back");
     host.wait_for_ping(&master, &id);
     assert!(!host.holds(&format!("grep -r nowhere {ROOT}/conf")));
     assert_eq!(host.status()["last_change"]["outcome"], "reverted");

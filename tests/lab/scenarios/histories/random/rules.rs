@@ -54,7 +54,7 @@ impl Change<'_> {
         words.iter().any(|word| self.command.has(word))
     }
 
-    /// Any run may take back a change that an earlier one left undecided.
+    /// Any run may roll back a change that an earlier one left undecided.
     fn may_go_back(&self) -> bool {
         self.command.has("revert") || self.before.is_undecided()
     }

@@ -1,0 +1,76 @@
+//! The configuration so far: its steps, and the disk as they leave it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::base::path::within;
+use crate::engine::Situation;
+use crate::model::access::Access;
+use crate::model::action::{Action, File};
+use crate::model::daemon::Daemon;
+use crate::model::step::Steps;
+use crate::os::Disk;
+use crate::salt::Settings;
+
+/// What a packaged master is configured with, and so what we give any other.
+pub const DEFAULT_MASTER: &str = "user: salt\n";
+
+pub struct Draft<'a> {
+    pub situation: &'a Situation<'a>,
+    /// No package brings Salt, or brought it, so its services are ours.
+    pub unpackaged: bool,
+    pub disk: Disk,
+    pub steps: Steps,
+    pub changed: BTreeSet<Daemon>,
+    pub consumed: Vec<PathBuf>,
+    /// For each file that we place, the option or the given file that it comes from.
+    pub origins: BTreeMap<PathBuf, PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+impl Draft<'_> {
+    pub fn path(&self, name: &str) -> PathBuf {
+        within(&self.situation.host.layout.config, name)
+    }
+
+    pub fn settings(&self, daemon: Daemon) -> Settings {
+        self.situation.host.settings_on(&self.disk, daemon)
+    }
+
+    /// `readers` owe a restart if any of the actions changes anything.
+    pub fn add(&mut self, summary: String, readers: &[Daemon], mut actions: Vec<Action>) {
+        actions.retain(|action| !self.disk.reflects(action) || self.situation.host.is_drift_mended_by(action));
+        if actions.iter().any(|action| !matches!(action, Action::MakeFolder { .. })) {
+            self.disk.foresee(&actions);
+            self.changed.extend(readers);
+            self.steps.add(summary, actions);
+        }
+    }
+
+    pub fn write(&mut self, reader: Daemon, path: &Path, text: impl Into<Rc<str>>) {
+        // A large configuration is shared with the request, not copied.
+        let file = File { path: path.into(), contents: text.into().into(), access: Access::Daemon };
+        self.add(format!("write {}", path.display()), &[reader], vec![Action::Write(file)]);
+    }
+
+    /// A file as its package shipped it counts as absent.
+    pub fn holds_other_than(&self, path: &Path, contents: &[u8]) -> bool {
+        let is_default =
+            |now: &[u8]| now == DEFAULT_MASTER.as_bytes() && self.situation.host.receipt.originals.contains_key(path);
+        !self.situation.host.unedited.contains(path)
+            && self.disk.inspect(path, |now| now != contents && !is_default(now)) == Some(true)
+    }
+
+    pub fn write_json(&mut self, daemon: Daemon, option: &str, yaml: Option<&Rc<str>>) {
+        let (Some(yaml), path) = (yaml, self.path(daemon.name())) else { return };
+        if !self.situation.request.force && self.holds_other_than(&path, yaml.as_bytes()) {
+            let backup = path.with_extension("bak");
+            let contents = self.disk.read(&path).unwrap_or_default();
+            let copy = Action::Write(File { path: backup.clone(), contents, access: Access::Daemon });
+            self.add(format!("keep the present file as {}", backup.display()), &[], vec![copy]);
+        }
+        self.write(daemon, &path, yaml.clone());
+        self.origins.insert(path, option.into());
+    }
+}

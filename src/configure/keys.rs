@@ -1,0 +1,223 @@
+//! Places the keys of `-c` and `-k`, and sets aside those that must not stay.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::draft::Draft;
+use crate::base::problem::refusal;
+use crate::base::text;
+use crate::daemons::access::key_access;
+use crate::engine::Situation;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::request::{Input, Inputs};
+use crate::salt::key_pair::PublicKey;
+use crate::salt::keys;
+
+/// A key of `-c`, with its text as Salt writes it and the file that it becomes.
+struct GivenKey<'a> {
+    input: &'a Input,
+    text: String,
+    path: PathBuf,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn place_given_keys(&mut self) -> Result<()> {
+        self.place_pair(Daemon::Minion, "minion")?;
+        self.place_pair(Daemon::Master, "master")?;
+        let signs_here = self.configures(Daemon::Master) && self.given("master_sign.pem").is_some();
+        if signs_here {
+            self.place_pair(Daemon::Master, "master_sign")?;
+        } else {
+            self.place_single(Daemon::Master, "master_sign.pem")?;
+        }
+        if self.configures(Daemon::Minion) || !signs_here {
+            self.place_single(Daemon::Minion, "master_sign.pub")?;
+        }
+        self.place_single(Daemon::Minion, "minion_master.pub")?;
+        self.situation.request.key_inputs.as_ref().map_or(Ok(()), |inputs| self.seed_minion_keys(inputs))
+    }
+
+    /// `None` if `-c` has no such key; also, with a warning, if this run does not configure `daemon`.
+    fn given_key(&mut self, daemon: Daemon, name: &str) -> Result<Option<GivenKey<'a>>> {
+        let Some(input) = self.given(name) else { return Ok(None) };
+        if let Err(reason) = self.only_for(daemon) {
+            self.skip(input, reason);
+            return Ok(None);
+        }
+        let text = self.key_text(input, name.ends_with(".pem"))?;
+        Ok(Some(GivenKey { input, text, path: self.key_path(daemon, name) }))
+    }
+
+    fn key_path(&self, daemon: Daemon, name: &str) -> PathBuf {
+        let settings = self.settings(daemon);
+        let named = match name.strip_prefix("master_sign.").zip(settings.text("master_sign_key_name")) {
+            Some((extension, stem)) => settings.pki().join(format!("{stem}.{extension}")),
+            None => settings.pki().join(name),
+        };
+        // A 3008 master keeps its key under its id, and leaves a link by the old name.
+        self.disk.link_target(&named).filter(|target| target.parent() == named.parent()).unwrap_or(named)
+    }
+
+    fn place_single(&mut self, daemon: Daemon, name: &str) -> Result<()> {
+        if let Some(key) = self.given_key(daemon, name)?
+            && self.may_place(key.input, &key.path, key.text.as_bytes())
+        {
+            self.write_key(daemon, &key.path, &key.text);
+        }
+        Ok(())
+    }
+
+    /// Salt sends the public file as it finds it, and never checks that against the private one.
+    fn place_pair(&mut self, daemon: Daemon, stem: &str) -> Result<()> {
+        let (private_name, public_name) = (format!("{stem}.pem"), format!("{stem}.pub"));
+        let public = self.given_key(daemon, &public_name)?;
+        let Some(private) = self.given_key(daemon, &private_name)? else {
+            return public.map_or(Ok(()), |public| self.place_lone_public(daemon, &public, &private_name));
+        };
+        let derived = PublicKey::of_private(&private.text);
+        if let Some((public, derived)) = public.as_ref().zip(derived.as_ref()) {
+            check_pair(derived, &private.input.path, public)?;
+        }
+        if !self.may_place(private.input, &private.path, private.text.as_bytes()) {
+            public.inspect(|public| self.skip(public.input, &format!("it goes with {private_name}")));
+            return Ok(());
+        }
+        let public_path = self.key_path(daemon, &public_name);
+        let public_now = self.disk.text(&public_path);
+        let is_new = self.disk.text(&private.path).as_ref() != Some(&private.text);
+        self.write_key(daemon, &private.path, &private.text);
+        let underivable = || format!("{public_name} cannot be worked out from {}", private.input.path.display());
+        match (public, derived) {
+            (Some(public), _) => {
+                self.consume(public.input, &public_path);
+                self.write_key(daemon, &public_path, &public.text);
+            }
+            (None, Some(derived)) if public_now.as_ref().is_some_and(|now| derived.is(now)) => (),
+            (None, Some(derived)) => self.write_key(daemon, &public_path, &derived.to_pem()),
+            (None, None) if public_now.is_none() => self.warnings.push(underivable() + ", and Salt needs both"),
+            (None, None) if is_new => {
+                let hint =
+                    "give both files; alone, the private key must be RSA of 2048 to 4096 bits, with no passphrase";
+                return Err(refusal(underivable() + ", and the old one would not fit", hint));
+            }
+            (None, None) => (),
+        }
+        Ok(())
+    }
+
+    fn place_lone_public(&mut self, daemon: Daemon, public: &GivenKey, private_name: &str) -> Result<()> {
+        let private_path = self.key_path(daemon, private_name);
+        if !self.may_place(public.input, &public.path, public.text.as_bytes()) {
+            return Ok(());
+        }
+        match self.disk.text(&private_path).map(|private| PublicKey::of_private(&private)) {
+            Some(Some(derived)) => check_pair(&derived, &private_path, public)?,
+            Some(None) => (),
+            None => {
+                let given = public.input.path.display();
+                self.warnings.push(format!("{given} comes without {private_name}, so Salt will make a new pair"));
+            }
+        }
+        self.write_key(daemon, &public.path, &public.text);
+        Ok(())
+    }
+
+    fn write_key(&mut self, daemon: Daemon, path: &Path, text: &str) {
+        let folder = path.parent().map(|pki| Action::MakeFolder { path: pki.into(), access: Access::Owner });
+        let actions = folder.into_iter().chain([Action::write(path, text, key_access(path))]).collect();
+        self.add(format!("write {}", path.display()), &[daemon], actions);
+    }
+
+    fn seed_minion_keys(&mut self, inputs: &Inputs) -> Result<()> {
+        if self.is_empty(inputs) {
+            let message = format!("-k {} holds no key", inputs.origin.display());
+            return Err(refusal(message, "put each minion's public key there, in a file named by its id"));
+        }
+        let pki = self.settings(Daemon::Master).pki();
+        let mut writes = Vec::new();
+        for input in &inputs.files {
+            let (path, key) = (pki.join("minions").join(&input.name), self.key_text(input, false)?);
+            if self.may_place(input, &path, key.as_bytes()) {
+                writes.push(Action::write(&path, key, key_access(&path)));
+            }
+        }
+        writes.retain(|write| !self.disk.reflects(write));
+        let summary = format!("seed {} minion key{}", writes.len(), if writes.len() == 1 { "" } else { "s" });
+        let folders = [pki.clone(), pki.join("minions")].map(|path| Action::MakeFolder { path, access: Access::Owner });
+        self.add(summary, &[Daemon::Master], folders.into_iter().chain(writes).collect());
+        Ok(())
+    }
+
+    /// The master compares keys as text, so they are written as Salt writes them.
+    fn key_text(&mut self, input: &Input, is_private: bool) -> Result<String> {
+        let name = input.path.display().to_string();
+        let key = text::decode_input(&input.contents.clone()?, &name)?;
+        if key.trim().is_empty() || key.contains(if is_private { "PUBLIC KEY-----" } else { "PRIVATE KEY-----" }) {
+            let (wanted, file) = if is_private { ("private", ".pem") } else { ("public", ".pub") };
+            return Err(refusal(
+                format!("{name} is not a {wanted} key"),
+                format!("give the {file} file that `salt-key --gen-keys` makes"),
+            ));
+        }
+        if !key.contains("-----BEGIN ") {
+            self.warnings.push(format!("{name} does not look like a PEM key, so Salt may not read it"));
+        }
+        Ok(key)
+    }
+
+    /// Whether this very command, cut off, has set the old key aside already. A second new key would be denied again.
+    pub(super) fn has_replaced_key(&self) -> bool {
+        let Situation { request, host, .. } = self.situation;
+        let key = self.settings(Daemon::Minion).pki().join("minion.pem");
+        let own_change = host.unfinished_change().filter(|change| change.orders.request == request.digest);
+        let backup = own_change.and_then(|change| change.before.files.get(&key)?.as_ref());
+        backup.is_some_and(|backup| host.disk.exists(&key) && host.disk.read(backup) != host.disk.read(&key))
+    }
+
+    /// For `--new-key`. The minion makes a new pair when it starts without one.
+    pub(super) fn set_aside_own_key(&mut self) -> Result<()> {
+        if let Some(given) = self.given("minion.pem").or(self.given("minion.pub")) {
+            let message = format!("--new-key makes a key pair, and -c gives {}", given.path.display());
+            return Err(refusal(message, "leave --new-key out, or take the pair out of the folder"));
+        }
+        let minion = self.settings(Daemon::Minion);
+        let pair = ["minion.pem", "minion.pub"].map(|name| minion.pki().join(name));
+        // With -Q we accept the new key ourselves, which the old one would prevent.
+        let accepted = minion.id().map(|id| self.settings(Daemon::Master).pki().join("minions").join(id));
+        let trimmed = |path: &Path| self.disk.text(path).map(|key| key.trim().to_string());
+        let accepted = accepted.filter(|path| self.situation.request.quickstart && trimmed(path) == trimmed(&pair[1]));
+        let actions = pair.into_iter().chain(accepted).map(Action::RemoveTracked).collect();
+        self.add("set aside the minion's key pair, so that it makes a new one".into(), &[Daemon::Minion], actions);
+        Ok(())
+    }
+
+    /// Salt trusts a cached master key for good, and compares `master_finger` only after it has cached one.
+    pub(super) fn forget_contradicted_master(&mut self) -> Result<()> {
+        let Some(fingerprint) = &self.situation.request.master_finger else { return Ok(()) };
+        let cached = self.settings(Daemon::Minion).pki().join("minion_master.pub");
+        if !self.disk.text(&cached).is_some_and(|key| keys::contradicts(&key, fingerprint)) {
+            return Ok(());
+        }
+        if let Some(given) = self.given("minion_master.pub") {
+            let key = self.key_text(given, false)?;
+            if keys::contradicts(&key, fingerprint) {
+                let message = format!("{} is not the key that --master-finger names", given.path.display());
+                return Err(refusal(message, "leave out the one that is wrong"));
+            }
+        }
+        let summary = format!("set aside {}, which --master-finger contradicts", cached.display());
+        self.add(summary, &[Daemon::Minion], vec![Action::RemoveTracked(cached)]);
+        Ok(())
+    }
+}
+
+fn check_pair(derived: &PublicKey, private_path: &Path, public: &GivenKey) -> Result<()> {
+    if derived.is(&public.text) {
+        return Ok(());
+    }
+    let message = format!("{} is not the public key of {}", public.input.path.display(), private_path.display());
+    Err(refusal(message, "give both files of one pair, or the .pem alone"))
+}

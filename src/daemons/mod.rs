@@ -1,0 +1,8 @@
+//! Brings daemons to a wanted state, and finds out whether they work.
+
+pub mod access;
+mod admission;
+pub mod control;
+pub mod master_finger;
+pub mod verify;
+pub mod words;

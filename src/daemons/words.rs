@@ -1,0 +1,172 @@
+//! The words for what runs, how the minion stands with its masters, and what to do next.
+
+use serde_json::{Value, json};
+
+use super::control::Restarts;
+use crate::base::problem::{Problem, Status, refusal};
+use crate::base::shell::quote;
+use crate::base::text::listing;
+use crate::host::link::{self, Link, Verdict};
+use crate::host::{Host, readiness};
+use crate::model::daemon::Daemon;
+use crate::report::Report;
+use crate::salt::Settings;
+
+/// One sentence for each state that a master is in, the best first, each with the next step if there is one.
+pub fn describe(verdict: &Verdict, host: &Host) -> Vec<(String, Option<String>)> {
+    let mut groups = vec![(&verdict.link, Vec::new())];
+    for (master, link) in &verdict.links {
+        match groups.iter_mut().find(|(known, _)| *known == link) {
+            Some((_, masters)) => masters.push(master.as_str()),
+            None => groups.push((link, vec![master.as_str()])),
+        }
+    }
+    let mut sentences: Vec<_> = groups.iter().map(|(link, masters)| describe_one(link, masters, host)).collect();
+    if verdict.log_error.as_deref() == Some("Sign-in attempt failed: bad load") {
+        let hint = "the master refuses this minion's older protocol: upgrade the minion, or set `minimum_auth_version: 0` on the master";
+        sentences[0].1 = Some(hint.into());
+    }
+    sentences[0].0.extend(verdict.log_error.iter().map(|error| format!(". The last error in its log is: {error}")));
+    sentences
+}
+
+pub fn say_links(verdict: &Verdict, host: &Host, report: &mut Report) {
+    for (state, next) in describe(verdict, host) {
+        report.say(&state);
+        next.inspect(|next| report.say(&format!("Next, {next}")));
+    }
+}
+
+fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<String>) {
+    let masters = if masters.is_empty() { "a master".into() } else { listing(masters) };
+    let id = quote(&host.minion_id().unwrap_or_else(|| "ID".into()));
+    let salt_key = host.layout.command_name("salt-key");
+    let own_command = |arguments: &str| host.layout.own_command(arguments);
+    let log = host.log_of(Daemon::Minion);
+    let (state, next) = match link {
+        Link::Accepted => return (format!("The key is accepted: the minion has joined {masters}"), None),
+        Link::Masterless => return ("The minion is masterless; apply states with salt-call --local".into(), None),
+        Link::Pending => (
+            format!("The key is pending on {masters}"),
+            format!("on {masters}, compare the fingerprint that `{salt_key} -f {id}` shows, then: {salt_key} -a {id}"),
+        ),
+        Link::Rejected => (
+            format!("The key was refused by {masters}: it is rejected, or denied because another key has this id"),
+            format!(
+                "on {masters}, see `{salt_key} -L`; if no other host has this id, clear it with `{salt_key} -d {id}`, \
+                 and then run `{}` here",
+                own_command("-C")
+            ),
+        ),
+        Link::Denied => (
+            format!("The key was denied by {masters}, which has another key for this id"),
+            format!(
+                "choose another id with -i, or clear this one with `{salt_key} -d {id}` and run `{}`",
+                own_command("-C")
+            ),
+        ),
+        Link::Untrusted(why) => (
+            format!("The minion does not trust {masters}: the master's key {why}"),
+            match link::translated_finger(host) {
+                Some(wanted) => format!(
+                    "it is the right key, but master_finger has the form that Salt 3008's salt-key prints, which no \
+                     minion takes: run `{}`",
+                    own_command(&format!("-C --master-finger {wanted}"))
+                ),
+                None => format!(
+                    "if it is the right master, run again with --master-finger and {}",
+                    crate::salt::keys::WHERE_TO_FIND_FINGER
+                ),
+            },
+        ),
+        Link::Unreachable(cause) => (
+            format!("The master cannot be reached: {cause}"),
+            "check its address, and that its ports (4505 and 4506) are open; the minion keeps trying".into(),
+        ),
+        Link::Broken(error) => (
+            format!("The minion has given up on {masters} after an error: {error}"),
+            format!("see {} and correct the configuration, then run `{}`", log.display(), own_command("-C")),
+        ),
+        Link::Stopped if host.state(Daemon::Minion).masked => (
+            "The minion is not running, and its service may not start".into(),
+            format!(
+                "run `{}`, and then `{}`",
+                host.system.init.how_to_unmask(&host.service(Daemon::Minion)),
+                own_command("-C")
+            ),
+        ),
+        Link::Stopped => (
+            "The minion is not running".into(),
+            format!("start it with `{}`; its log is {}", own_command("-C"), log.display()),
+        ),
+        Link::Unknown => (
+            format!("The minion has had no answer from {masters} yet"),
+            format!(
+                "run `{}`, or see {}; if the key is pending, on {masters}: {salt_key} -a {id}",
+                own_command("status --wait"),
+                log.display()
+            ),
+        ),
+    };
+    (state, Some(next))
+}
+
+pub fn not_joined(verdict: &Verdict, host: &Host) -> Problem {
+    let (states, next): (Vec<String>, Vec<Option<String>>) = describe(verdict, host).into_iter().unzip();
+    let message = states.join("\n").replacen("The", "the", 1);
+    Problem { message, hint: next.into_iter().flatten().next(), status: Status::NotJoined }
+}
+
+/// For `--wait` within a Salt job, whose minion cannot restart until the job has returned.
+pub fn no_verdict_before_restart(host: &Host) -> Problem {
+    let hint = format!("once this job has returned, run `{}` in a new one", host.layout.own_command("status --wait"));
+    Problem::new(Status::NotJoined, "there is no verdict before the minion has restarted with its new configuration")
+        .hint(hint)
+}
+
+pub fn masterless_cannot_wait(minion: &Settings) -> anyhow::Error {
+    let key = if minion.text("master_type").as_deref() == Some("disable") { "master_type" } else { "file_client" };
+    let message = format!(
+        "--wait, --join and --or-revert need a master, and {} makes this minion masterless",
+        minion.describe(key)
+    );
+    refusal(message, "leave that option out, or remove that setting")
+}
+
+pub fn links_as_json(verdict: &Verdict) -> Value {
+    verdict.links.iter().map(|(master, link)| json!({"master": master, "link": link.name()})).collect()
+}
+
+/// The first of an install's last lines: what runs, as whom, and with which key.
+pub fn say_what_runs(host: &Host, restarts: &Restarts, verdict: Option<&Verdict>, changed: bool, report: &mut Report) {
+    let Some(version) = host.salt.as_ref().map(|salt| salt.plain_version()) else { return };
+    let id = verdict.and_then(|_| host.minion_id());
+    let as_id = id.as_ref().map(|id| format!(" as {id}")).unwrap_or_default();
+    let took = format!("({}{})", report.elapsed(), if changed { "" } else { "; nothing had to change" });
+    // A minion that still needs a restart does not run this version, or this configuration. A refused one ends by itself.
+    let mut running = restarts.running.clone();
+    let has_ended = verdict.is_some_and(|verdict| verdict.link.is_refused())
+        && readiness::is_running(host, &host.service(Daemon::Minion)).is_ok_and(|is_running| !is_running);
+    running.retain(|daemon| !((restarts.waits_for_job || has_ended) && *daemon == Daemon::Minion));
+    running.sort_by_key(|daemon| *daemon == Daemon::Minion);
+    let names = listing(running.iter().map(|daemon| daemon.program()));
+    report.say(&match running.len() {
+        0 => format!("Salt {version} is installed{as_id} {took}"),
+        1 => format!("{names} {version} is running{as_id} {took}"),
+        _ => format!("{names} {version} are running{as_id} {took}"),
+    });
+    let Some(verdict) = verdict else { return };
+    if let Some(next_id) = host
+        .settings(Daemon::Minion)
+        .id()
+        .filter(|next| Some(next) != id.as_ref() && host.other_minion_folder().is_none())
+    {
+        report.say(&format!("The id becomes {next_id} when the minion restarts"));
+    }
+    if let Some(fingerprint) = link::fingerprint(host) {
+        report.say(&format!("Key fingerprint: {fingerprint}"));
+    }
+    for (whole, when) in link::whole_fingerprints(host).into_iter().filter(|_| verdict.link != Link::Accepted) {
+        report.say(&format!("As the salt-key of Salt 3008 prints it{when}: {whole}"));
+    }
+}

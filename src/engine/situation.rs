@@ -1,0 +1,122 @@
+//! A request and a host together, with the questions that every part of a plan asks of them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::host::Host;
+use crate::model::action::Action;
+use crate::model::receipt::Fact;
+use crate::model::repository::Repository;
+use crate::model::request::Request;
+use crate::model::version::{Version, Wanted};
+use crate::packages::{Context, Package};
+
+pub struct Situation<'a> {
+    pub request: &'a Request,
+    pub host: &'a Host,
+    /// A private folder that lasts as long as the run.
+    pub scratch: &'a Path,
+    pub repository: Repository,
+}
+
+impl<'a> Situation<'a> {
+    pub fn new(request: &'a Request, host: &'a Host, scratch: &'a Path) -> Self {
+        let repository = host.repository(request.mirror.as_ref(), request.network.plain_http);
+        Self { request, host, scratch, repository }
+    }
+
+    /// The same request on the host as some steps will have left it.
+    pub fn on<'b>(&self, host: &'b Host) -> Situation<'b>
+    where
+        'a: 'b,
+    {
+        Situation { host, repository: self.repository.clone(), ..*self }
+    }
+
+    pub fn packaging(&self) -> Context<'_> {
+        Context {
+            network: self.request.network.clone(),
+            repository: self.repository.clone(),
+            scratch: self.scratch.into(),
+            bundle: self.bundled("packages"),
+            prefer_binaries: self.request.prefer_binaries,
+            ..self.host.packaging()
+        }
+    }
+
+    /// Where a part of the bundle lies, when installing from one.
+    pub fn bundled(&self, name: &str) -> Option<PathBuf> {
+        self.request.bundle.as_ref().map(|_| self.bundle_folder().join(name))
+    }
+
+    pub fn bundle_folder(&self) -> PathBuf {
+        self.scratch.join("bundle")
+    }
+
+    /// The version named, or else the pin that an earlier run left.
+    pub fn wanted(&self) -> Option<Wanted> {
+        let on_disk = || self.host.system.manager?.pinned(&self.host.disk);
+        let pin = || on_disk().or(self.host.receipt.pin.clone()).filter(|_| self.host.salt.is_some());
+        self.request.version.clone().or_else(pin)
+    }
+
+    /// The installed version, if it is whole, fits the request, and no upgrade was asked for.
+    pub fn version_to_keep(&self) -> Option<&'a str> {
+        if self.host.receipt.unfinished || self.request.wants_newest() {
+            return None;
+        }
+        let salt = self.host.salt.as_ref()?;
+        let fits = |wanted: &Wanted| {
+            let version = Version::of_package(&salt.version);
+            version.is_some_and(|version| {
+                wanted.allows(&version) && (self.request.allows_candidates() || !version.is_candidate())
+            })
+        };
+        self.request.version.as_ref().is_none_or(fits).then_some(&salt.version)
+    }
+
+    pub fn choose(&self, offers: &[String]) -> Result<String> {
+        crate::model::version::choose(offers, self.wanted().as_ref(), self.allows_candidates())
+    }
+
+    /// An upgrade leaves a host that is on a release candidate among them. The newest release may be older than it.
+    pub fn allows_candidates(&self) -> bool {
+        let installed = self.host.salt.as_ref().and_then(|salt| Version::of_package(&salt.version));
+        let is_on_candidate = installed.is_some_and(|version| version.is_candidate());
+        self.request.allows_candidates() || (self.request.wants_newest() && is_on_candidate)
+    }
+
+    /// Those of these system packages, each `NAME` or `NAME=VERSION`, that the host lacks.
+    pub fn missing<'n>(&self, specs: impl IntoIterator<Item = &'n String>) -> Vec<Package> {
+        let Host { receipt, packages, .. } = self.host;
+        // We do not know which of the packages that we added provides a name, so all must still be there.
+        let is_provided = |spec: &String| {
+            receipt.provided.contains(spec) && receipt.packages.iter().all(|name| packages.contains_key(name))
+        };
+        let specs = specs.into_iter().filter(|spec| !is_provided(spec));
+        specs.map(|spec| package(spec)).filter(|package| !self.has(package)).collect()
+    }
+
+    pub fn has(&self, package: &Package) -> bool {
+        let installed = self.host.packages.get(&package.name);
+        installed
+            .is_some_and(|now| now.complete && package.version.as_ref().is_none_or(|version| *version == now.version))
+    }
+
+    pub fn note_installing(&self, packages: &[Package]) -> Action {
+        let named = packages.iter().map(|package| package.name.clone()).collect();
+        Action::Note(Fact::InstallingPackages { named, before: self.host.packages.keys().cloned().collect() })
+    }
+}
+
+pub fn package(spec: &str) -> Package {
+    match spec.split_once('=').filter(|(name, _)| !name.is_empty() && !name.ends_with(['<', '>'])) {
+        Some((name, version)) => Package { name: name.into(), version: Some(version.into()) },
+        None => Package::any(spec),
+    }
+}
+
+pub fn names(packages: &[Package]) -> String {
+    crate::base::text::listing(packages.iter().map(|package| &package.name))
+}

@@ -1,0 +1,22 @@
+//! The repository that a host gets Salt from.
+
+use super::Host;
+use crate::base::network::{Login, authority_of};
+use crate::model::repository::{Repository, VENDOR};
+
+impl Host {
+    /// That of `-R`, or else the one that an earlier run was given, or else the vendor's. It keeps its login.
+    pub fn repository(&self, given: Option<&Repository>, plain_http: bool) -> Repository {
+        let place = given.map(Repository::place).or(self.receipt.mirror.as_deref()).unwrap_or(VENDOR);
+        let base = format!("{}://{place}", if plain_http { "http" } else { "https" });
+        let stored = || self.system.manager?.stored_login(&self.disk, &base);
+        let in_receipt = || match self.receipt.mirror_login.clone() {
+            Some(login) if self.receipt.mirror.as_deref().unwrap_or(VENDOR) == place => {
+                Some(Login { user: login.user, password: login.password })
+            }
+            _ => None,
+        };
+        let login = given.and_then(|mirror| mirror.login.clone()).or_else(stored).or_else(in_receipt);
+        Repository { base, host: authority_of(place), login }
+    }
+}

@@ -1,0 +1,5 @@
+//! HTTP and TLS.
+
+mod forward_proxy;
+pub mod http;
+mod tls;

@@ -1,0 +1,119 @@
+//! `--switch-source`: takes one Salt away to make room for another, with the daemons running until their one restart.
+
+use anyhow::Result;
+
+use super::extras::{self, KeptCopy};
+use super::installer;
+use super::select::select;
+use crate::base::text::listing;
+use crate::daemons::control;
+use crate::engine::Situation;
+use crate::host::Host;
+use crate::host::installed_salt::COMMANDS;
+use crate::model::action::Action;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::Fact;
+use crate::model::source::InstalledForm;
+use crate::model::step::{Phase, Steps};
+
+/// The host as the new source is to see it: without the present Salt. `None` if the run is no switch.
+pub fn host_without_salt(situation: &Situation) -> Result<Option<Host>> {
+    let Situation { request, host, .. } = situation;
+    let Some(old) = host.salt_in_brief().filter(|_| request.switch_source && request.installs()) else {
+        return Ok(None);
+    };
+    let mut bare = Host { salt: None, ..(*host).clone() };
+    bare.packages.retain(|name, _| !old.packages.contains(name));
+    (bare.receipt.unpackaged, bare.receipt.pin) = (None, None);
+    let source = select(&situation.on(&bare))?;
+    let is_virtualenv = |form| matches!(form, InstalledForm::Pip | InstalledForm::Git);
+    let is_same_kind = source.form() == old.form || (is_virtualenv(source.form()) && is_virtualenv(old.form));
+    let keeps_its_home =
+        source.home(&situation.on(&bare)) == old.home || (is_virtualenv(old.form) && request.virtualenv.is_none());
+    if is_same_kind && keeps_its_home {
+        return Ok(None);
+    }
+    Ok(Some(bare.after(&remove_home(host))))
+}
+
+/// Runs just before the new Salt is put in place, which has been fetched by then.
+pub fn remove_old_salt(situation: &Situation, new_form: InstalledForm) -> Steps {
+    let (host, mut steps) = (situation.host, Steps::new(Phase::Install));
+    let Some(old) = host.salt_in_brief() else { return steps };
+    copies_of_extras(host).iter().for_each(|copy| steps.add(copy.summary(), copy.actions()));
+    // The Python packages are installed again, into the new Salt.
+    let begun = [situation.host.restarts_owed(&Daemon::ALL), Fact::Pip(host.receipt.pip.as_lost())];
+    let packages: Vec<String> = old.packages.into_iter().collect();
+    let mut actions = [begun.map(Action::Note).into(), make_room(host), remove_packages(host, &packages)].concat();
+    if old.form != InstalledForm::Packages && new_form == InstalledForm::Packages {
+        // The packages bring commands and services of their own, which ours would hide.
+        let commands = COMMANDS.iter().map(|name| host.layout.commands.join(name));
+        let services = Daemon::ALL.into_iter().flat_map(|daemon| host.system.init.define(&host.service(daemon)));
+        for path in commands
+            .chain(services.filter_map(|action| action.tracked_path().map(Into::into)))
+            .filter(|path| host.disk.exists(path))
+        {
+            actions.push(if host.receipt.originals.contains_key(&path) {
+                Action::RestoreOriginal(path)
+            } else {
+                Action::RemoveTracked(path)
+            });
+        }
+    }
+    actions.extend(remove_home(host));
+    // A rollback has to clear the place of whatever comes to be there.
+    actions.extend(old.home.map(Action::BackUpTree));
+    let what = if packages.is_empty() { format!("Salt {}", old.version) } else { listing(&packages) };
+    steps.add(format!("remove {what}, to make room for the new source"), actions);
+    steps
+}
+
+pub fn warnings(host: &Host) -> Vec<String> {
+    let fate = "moves to the new Salt only if --pip-package names it";
+    copies_of_extras(host).iter().map(|copy| copy.warning(fate)).collect()
+}
+
+fn copies_of_extras(host: &Host) -> Vec<KeptCopy> {
+    extras::added_by_others(host).into_iter().map(|folder| KeptCopy::of(folder, host)).collect()
+}
+
+/// Whether the minion has to be down while its Salt is taken away or replaced.
+pub fn stops_minion(host: &Host) -> bool {
+    host.system.installer.is_some() && host.state(Daemon::Minion).needs_stop()
+}
+
+/// An installer brings a service of its own, and takes it along when it goes.
+fn make_room(host: &Host) -> Vec<Action> {
+    let (init, minion) = (host.system.init, host.service(Daemon::Minion));
+    let stop = if stops_minion(host) { control::stop(host, Daemon::Minion) } else { Vec::new() };
+    let is_ours = host.salt.as_ref().is_some_and(|salt| salt.form != InstalledForm::Packages);
+    [stop, if is_ours { init.unregister(&minion, &host.layout) } else { Vec::new() }].concat()
+}
+
+/// A virtual environment that was there before us may hold other things, so it stays.
+fn remove_home(host: &Host) -> Vec<Action> {
+    let is_salts_alone =
+        |home: &&std::path::PathBuf| **home == host.layout.onedir() || host.receipt.originals.get(*home) == Some(&None);
+    let home = host.salt.as_ref().and_then(|salt| salt.home.as_ref()).filter(is_salts_alone);
+    home.into_iter()
+        .flat_map(|home| [Action::Remove(home.clone()), Action::Note(Fact::WasAbsent(home.clone()))])
+        .collect()
+}
+
+/// Their scripts neither stop a daemon nor take its configuration along.
+pub fn remove_packages(host: &Host, packages: &[String]) -> Vec<Action> {
+    match (host.system.installer, host.system.manager) {
+        _ if packages.is_empty() => Vec::new(),
+        (Some(installer), _) => installer::remove(host, installer),
+        (_, Some(manager)) => without_starts(host, manager.remove_salt_alone(&host.packaging(), packages)),
+        _ => Vec::new(),
+    }
+}
+
+/// Wraps actions of the package manager, so that its scripts leave the daemons alone.
+pub fn without_starts(host: &Host, actions: Vec<Action>) -> Vec<Action> {
+    let Some(manager) = host.system.manager else { return actions };
+    let forbid = manager.forbid_starts(&host.packaging());
+    let allow = host.after(&forbid).allow_starts();
+    [forbid, actions, allow].concat()
+}

@@ -1,0 +1,4 @@
+//! `--states`, `--pillar` and `--apply`.
+
+pub mod apply;
+pub mod plan;

@@ -1,0 +1,286 @@
+//! Takes away what the receipt says that we added, if the host shows that it is still ours, and nothing else.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::daemons::{Daemons, service_files};
+use super::files::Files;
+use super::packages::{self, Packages};
+use crate::base::network::{Url, find_login};
+use crate::base::text::listing;
+use crate::change::watcher;
+use crate::daemons::control::{self, Wanted};
+use crate::engine::Performer;
+use crate::host::Host;
+use crate::host::ownership::tree_mark;
+use crate::model::access::Access;
+use crate::model::action::Action;
+use crate::model::command::Command;
+use crate::model::daemon::Daemon;
+use crate::model::receipt::{Fact, MirrorLogin};
+use crate::model::step::{self, Phase, Step, Steps};
+use crate::packages::PackageManager;
+use crate::packages::ownership::{self, Records};
+use crate::sources::extras::{self, KeptCopy};
+use crate::sources::installer;
+
+/// What goes and what stays. It is decided once, while the host still has all that shows whose a thing is.
+pub struct Removal {
+    purge: bool,
+    packages: Packages,
+    daemons: Daemons,
+    files: Files,
+    extras: Vec<KeptCopy>,
+    /// The Salt that stays was there before us.
+    was_not_ours: bool,
+}
+
+impl Removal {
+    pub fn of(host: &Host, purge: bool) -> Result<Self> {
+        Ok(Self::with_records(host, &host.package_records()?, purge))
+    }
+
+    pub(super) fn with_records(host: &Host, records: &Records, purge: bool) -> Self {
+        let packages = Packages::of(host, records);
+        let daemons = Daemons::of(host, &packages);
+        let mut files = Files::of(host, &packages, &daemons, purge);
+        let goes = |folder: &PathBuf| files.restore.iter().chain(&files.remove).any(|path| folder.starts_with(path));
+        let extras = extras::added_by_others(host).into_iter().filter(goes);
+        let extras: Vec<KeptCopy> = extras.map(|folder| KeptCopy::of(folder, host)).collect();
+        files.copies_to_keep.extend(extras.iter().map(|copy| copy.at.clone()).chain(extras::kept_copies(host)));
+        let was_not_ours = daemons.salt_stays && !host.receipt.installed_by_us;
+        Self { purge, packages, daemons, files, extras, was_not_ours }
+    }
+
+    pub fn leaves_salt(&self) -> bool {
+        self.daemons.salt_stays
+    }
+
+    pub fn leaves_configuration(&self) -> bool {
+        !self.purge || self.files.data_is_shared
+    }
+
+    pub fn stops(&self, daemon: Daemon) -> bool {
+        self.daemons.ours.contains(&daemon)
+    }
+
+    /// The order of an uninstall, for a real run and a forecast alike.
+    pub fn run(&self, performer: &mut dyn Performer) -> Result<()> {
+        performer.warn(&self.notices(performer.host()));
+        let first = self.remove_salt(performer.host());
+        let output = performer.perform(&first)?;
+        performer.look_again(None)?;
+
+        // A forecast has no output, and assumes that the package manager agrees.
+        let agreed =
+            output.zip(performer.host().system.manager).map(|(output, manager)| manager.parse_unneeded(&output));
+        let is_unneeded = |name: &String| agreed.as_ref().is_none_or(|agreed| agreed.contains(name));
+        let (unneeded, wanted): (Vec<String>, Vec<String>) =
+            self.packages.others.iter().cloned().partition(is_unneeded);
+        performer.warn(packages::stay(&wanted, "the package manager does not list", "as unneeded").as_slice());
+        let rest = self.remove_the_rest(performer.host(), &unneeded);
+        performer.perform(&rest)?;
+        // Planned only now, since putting a file back keeps one more copy.
+        let records = self.remove_own_records(performer.host());
+        performer.perform(&records).map(drop)
+    }
+
+    fn remove_own_records(&self, host: &Host) -> Steps {
+        let (layout, mut steps) = (&host.layout, Steps::new(Phase::Remove));
+        if self.purge && host.disk.exists(layout.receipt()) {
+            let mut actions: Vec<Action> = empty_folders(host).collect();
+            actions.extend(remove_all_but(host, &layout.state(), &self.files.copies_to_keep));
+            actions.extend(own_traces(host, self.daemons.salt_stays).into_iter().chain(empty_folders(host)));
+            let what = if self.files.copies_to_keep.is_empty() { layout.state() } else { layout.receipt() };
+            steps.add(format!("remove {}", what.display()), actions);
+        }
+        steps
+    }
+
+    fn notices(&self, host: &Host) -> Vec<String> {
+        let not_ours = "Salt was here before minion-bootstrap, or came by other means, so it stays";
+        let mut notices = Vec::from_iter(self.was_not_ours.then(|| not_ours.to_string()));
+        notices.extend([&self.packages.notices[..], &self.daemons.notices, &self.files.notices].concat());
+        notices.extend(self.extras.iter().map(|copy| copy.warning("goes with Salt")));
+        if self.purge && self.files.copies_to_keep.len() > self.extras.len() {
+            let kept = host.layout.kept();
+            notices.push(format!("our copies of what we replaced and do not put back stay in {}", kept.display()));
+        }
+        notices
+    }
+
+    /// Stops and removes Salt. If we added other packages, the last step's output names those that nothing needs.
+    fn remove_salt(&self, host: &Host) -> Vec<Step> {
+        let packages = &self.packages;
+        let mut stop = Steps::new(Phase::Stop);
+        if host.disk.exists(host.layout.receipt()) {
+            stop.note(host.new_facts(packages.facts.iter().cloned().chain(self.login_to_keep(host))));
+        }
+        stop.append(watcher::forget_change(host, Phase::Stop));
+        let has_packages_to_clear =
+            !packages.with_salt.is_empty() || packages.gone.iter().any(|name| packages::is_salts(host, name));
+        for daemon in self.daemons.ours.iter().copied() {
+            let (service, state, init) = (host.service(daemon), host.state(daemon), host.system.init);
+            control::bring(host, &[daemon], Wanted::Stopped, &mut stop);
+            control::bring(host, &[daemon], Wanted::Disabled, &mut stop);
+            let is_ours = state.defined && packages.with_salt.is_empty();
+            stop.add(
+                format!("remove the service {}", service.name),
+                if is_ours { init.unregister(&service, &host.layout) } else { Vec::new() },
+            );
+            // A package's script that we replaced must be back before the package goes, or it would outlive it.
+            let is_replaced =
+                |path: &PathBuf| self.files.restore.contains(path) && host.receipt.originals[path].is_some();
+            let scripts = service_files(host, daemon).into_iter().filter(is_replaced);
+            stop.add(
+                format!("put back the package's own script for {}", service.name),
+                scripts.filter(|_| has_packages_to_clear).map(Action::RestoreOriginal),
+            );
+        }
+
+        let mut remove = Steps::new(Phase::Remove);
+        self.extras.iter().for_each(|copy| remove.add(copy.summary(), copy.actions()));
+        if let Some(installer) = host.system.installer.filter(|_| !packages.with_salt.is_empty()) {
+            remove.add(format!("remove {}", listing(&packages.with_salt)), installer::remove(host, installer));
+        }
+        let Some(manager) = host.system.manager else { return [&stop[..], &remove].concat() };
+        let mut actions = self.remove_salts_packages(host, manager);
+        let held = host.after(&actions);
+        actions.extend(held.allow_starts());
+        let summary = match &packages.with_salt[..] {
+            [] => "let packages start services again".into(),
+            names => format!("remove {}", listing(names)),
+        };
+        remove.add(summary, actions);
+        let has_shared_files = |name: &String| self.files.packages_keep_configuration && packages::is_salts(host, name);
+        let gone: Vec<String> = packages.gone.iter().filter(|name| !has_shared_files(name)).cloned().collect();
+        if self.purge && !gone.is_empty() {
+            remove.add(format!("purge {}", listing(&gone)), manager.purge_removed(&gone));
+        }
+        if !packages.others.is_empty() {
+            remove
+                .add("find the packages that only Salt needed", manager.unneeded(&host.packaging(), &packages.others));
+        }
+        [&stop[..], &remove].concat()
+    }
+
+    fn remove_salts_packages(&self, host: &Host, manager: &dyn PackageManager) -> Vec<Action> {
+        let (context, names) = (host.packaging(), &self.packages.with_salt);
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let (mut forget, mut lock_again) = (manager.forget(&context), Vec::new());
+        if self.files.repository_stays {
+            // The key stays trusted. A file of locks is in the way of the removal, and is back after it.
+            forget.retain(|action| matches!(action, Action::WriteUntracked(_)));
+            let as_it_is =
+                |path: &Path| Some(Action::write_untracked(path, context.disk.read(path)?, Access::AsBefore));
+            lock_again.extend(forget.iter().filter_map(Action::created_path).filter_map(as_it_is));
+        }
+        let remove = manager.remove(&context, names, self.purge && !self.files.packages_keep_configuration);
+        [manager.forbid_starts(&context), manager.repair(&context), forget, remove, lock_again].concat()
+    }
+
+    /// The mirror's login is about to go with the package manager's file, and the next install will need it.
+    fn login_to_keep(&self, host: &Host) -> Option<Fact> {
+        let is_ours = |path: &&PathBuf| ownership::is_among_sources(path) && path.file_stem() == Some("salt".as_ref());
+        let texts = self.files.restore.iter().filter(is_ours).filter_map(|path| host.disk.text(path));
+        let text = texts.collect::<Vec<_>>().join("\n");
+        let mirror = host.receipt.mirror.as_ref().filter(|_| !self.purge)?;
+        let as_in_netrc = |scheme| find_login(&text, &Url::parse(&format!("{scheme}://{mirror}"))?);
+        let setting = |name| text.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
+        let login = match as_in_netrc("https").or_else(|| as_in_netrc("http")) {
+            Some(login) => MirrorLogin { user: login.user, password: login.password },
+            None => MirrorLogin { user: setting("username=")?, password: setting("password=")? },
+        };
+        Some(Fact::MirrorLogin(login))
+    }
+
+    fn remove_the_rest(&self, host: &Host, unneeded: &[String]) -> Vec<Step> {
+        let (receipt, layout) = (&host.receipt, &host.layout);
+        let mut steps = Steps::new(Phase::Remove);
+        if let Some(manager) = host.system.manager.filter(|_| !unneeded.is_empty()) {
+            let remove = ownership::remove_others(manager, &host.packaging(), unneeded, self.purge);
+            steps.add(format!("remove {}", listing(unneeded)), remove);
+        }
+        let removed = [&self.packages.with_salt[..], &self.packages.gone, unneeded].concat();
+        steps.note(host.new_facts([Fact::PackagesRemoved(removed)]));
+
+        // dpkg removes /opt along with the last package that has files there.
+        let made = |folder: &str| receipt.folders.contains(Path::new(folder));
+        if made("/opt/saltstack") && !made("/opt") && !host.disk.exists("/opt") {
+            steps.add("put back /opt", [Command::new("mkdir").args(["-m", "755", "/opt"])]);
+        }
+        self.restore_files(host, &mut steps);
+        if self.purge && receipt.user_added && !self.daemons.salt_stays && !self.files.data_is_shared {
+            let commands = host.system.distro.remove_user.iter().map(|words| Command::new(&words[0]).args(&words[1..]));
+            steps.add_optional("remove the user salt", commands);
+        }
+        if self.purge || !host.disk.exists(layout.receipt()) {
+            return steps.to_vec();
+        }
+        // While someone's Salt uses what we installed, later runs need all that the receipt knows of it.
+        let is_needed = receipt.installed_by_us && self.daemons.salt_stays;
+        let done = host.new_facts((!is_needed).then_some(Fact::SaltRemoved));
+        // A folder that holds the configuration stays, and must not make every later uninstall a step.
+        if !done.is_empty() || step::count(&steps) > 0 {
+            steps.add("remove the folders that we made, where they are empty", host.pending(empty_folders(host)));
+        }
+        steps.note(done);
+        steps.to_vec()
+    }
+
+    fn restore_files(&self, host: &Host, steps: &mut Steps) {
+        let (originals, before) = (&host.receipt.originals, steps.len());
+        // A tree that is half removed may have lost its mark, and must not then pass for someone else's.
+        let unmark = |tree: &Path| {
+            let mark = tree_mark(tree);
+            originals.contains_key(&mark).then_some(Action::Note(Fact::Forgotten(mark)))
+        };
+        for path in &self.files.restore {
+            let Some(copy) = originals.get(path) else { continue };
+            let verb = if copy.is_some() { "put back" } else { "remove" };
+            steps.add(
+                format!("{verb} {}", path.display()),
+                unmark(path).into_iter().chain([Action::RestoreOriginal(path.clone())]),
+            );
+        }
+        for path in &self.files.remove {
+            let remove = [Action::Remove(path.clone()), Action::Note(Fact::Forgotten(path.clone()))];
+            steps.add(format!("remove {}", path.display()), unmark(path).into_iter().chain(remove));
+        }
+        if host.system.booted && steps.len() > before {
+            steps.add("have the init system read its services again", host.system.init.reload());
+        }
+    }
+}
+
+fn empty_folders(host: &Host) -> impl Iterator<Item = Action> {
+    host.receipt.folders.iter().rev().cloned().map(Action::RemoveIfEmpty)
+}
+
+fn remove_all_but(host: &Host, path: &Path, kept: &[PathBuf]) -> Vec<Action> {
+    if kept.iter().any(|copy| copy == path) {
+        return Vec::new();
+    }
+    if !kept.iter().any(|copy| copy.starts_with(path)) {
+        return vec![Action::Remove(path.into())];
+    }
+    host.disk.list(path).iter().flat_map(|entry| remove_all_but(host, entry, kept)).collect()
+}
+
+/// Under a prefix our log and lock go too, so that the folder can.
+fn own_traces(host: &Host, salt_stays: bool) -> Vec<Action> {
+    let layout = &host.layout;
+    let Some(prefix) = &layout.prefix else { return Vec::new() };
+    let pid_files = |daemon: Daemon| {
+        ["", "process_responsibility_"].map(|kind| layout.at(&format!("/var/run/{kind}{}.pid", daemon.program())))
+    };
+    let of_daemons =
+        [layout.at("/run/ma"), layout.at("/run/mi")].into_iter().chain(Daemon::ALL.into_iter().flat_map(pid_files));
+    let files =
+        [layout.log(), layout.lock(), layout.watcher_lock()].into_iter().chain(of_daemons.filter(|_| !salt_stays));
+    let folders = ["var/log", "var/run", "var/lib", "var/cache", "var", "run", "etc", ""].map(|name| prefix.join(name));
+    files.map(Action::Remove).chain(folders.map(Action::RemoveIfEmpty)).collect()
+}

@@ -1,0 +1,49 @@
+//! Rollbacks, on hosts where someone has been at work by hand.
+
+use super::{Caller, Minion};
+use crate::harness::Host;
+
+const EXTRA: &str = "/opt/saltstack/salt/extras-3.11/theirs.py";
+
+#[test]
+fn or_revert_is_refused_while_an_edit_is_not_in_force_and_an_upgrade_while_it_does_not_load() {
+    let Minion { host, master, .. } = Minion::joined(Caller::Shell, "stable 3008.1");
+
+    host.write("/etc/salt/minion.d/mine.conf", "id: renamed\n");
+    host.bootstrap("upgrade 3008.2 --or-revert").exits(2).says("changed the minion's files since it started");
+    host.bootstrap("upgrade 3008.2 --dry-run").succeeds().says("a rollback cannot undo them");
+    host.write("/etc/salt/minion.d/mine.conf", "id: [\n");
+    host.bootstrap("upgrade 3008.2").exits(2).says("mine.conf");
+
+    assert_eq!(master.salt(&host.name, "test.version"), "3008.1");
+}
+
+#[test]
+fn a_sealed_host_that_no_master_accepts_is_sealed_again() {
+    let host = Host::debian().impatient();
+    host.install("--no-enable -A 127.0.0.1:1");
+
+    host.bootstrap("-C -i clone --or-revert=3").exits(3).says("the host is as it was");
+
+    assert!(!host.holds("systemctl is-active salt-minion || systemctl is-enabled salt-minion"));
+    assert!(!host.has("/etc/salt/minion_id") && !host.has("/etc/salt/pki/minion/minion.pem"));
+}
+
+#[test]
+fn what_someone_installed_with_salt_pip_outlasts_a_revert_and_an_uninstall_as_a_copy() {
+    let host = Host::debian();
+    let add = |text| host.sh(&format!("mkdir -p $(dirname {EXTRA}) && echo {text} >{EXTRA}"));
+    host.install("-X stable 3008.1");
+    host.install("-X --switch-source tarball 3008.1");
+
+    add("first");
+    host.bootstrap("revert").succeeds().says("salt-pip-1");
+    add("second");
+    host.sh("apt-mark hold salt-minion");
+    host.bootstrap("uninstall").succeeds().says("salt-minion stays: someone has put it on hold");
+    assert!(host.has(EXTRA) && host.has("/usr/bin/salt-minion"));
+    host.sh("apt-mark unhold salt-minion");
+    host.bootstrap("uninstall --purge").succeeds().says("salt-pip-2");
+
+    assert_eq!(host.lines("cat /var/lib/minion-bootstrap/kept/salt-pip-?/*/theirs.py"), ["first", "second"]);
+}
