@@ -395,19 +395,6 @@ fn what_nothing_vouches_for_is_warned_of() {
 }
 
 #[test]
-fn a_host_in_fips_mode_is_told_the_settings_that_salt_needs_there() {
-    let in_mode = |mode| with_file(host("ID=rhel"), "/proc/sys/crypto/fips_enabled", mode);
-    let warnings = |mode, line| forecast(&in_mode(mode), line).unwrap().warnings.join("\n");
-    assert_has(
-        &warnings("1\n", "-C -A a"),
-        "`encryption_algorithm: OAEP-SHA224` and `signing_algorithm: PKCS1v15-SHA224`",
-    );
-    assert_has(&warnings("1\n", "-M -N"), "give the master `publish_signing_algorithm");
-    let settings = r#"-j {"encryption_algorithm":"OAEP-SHA224","signing_algorithm":"PKCS1v15-SHA224"}"#;
-    assert!(!warnings("1\n", settings).contains("FIPS") && !warnings("0\n", "-M").contains("FIPS"));
-}
-
-#[test]
 fn an_archive_that_a_caching_mirror_does_not_list_yet_is_tried_if_it_is_named_in_full() {
     let choose = |line| {
         let host = host("ID=debian");

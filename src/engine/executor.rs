@@ -60,6 +60,10 @@ impl Executor {
         repository.login.iter().for_each(|login| report.secrets.add(&login.password));
         host.receipt.pip.index.iter().for_each(|index| report.secrets.add_password_of(index));
         let mut variables = network.variables();
+        if !host.system.booted {
+            // In a chroot with its own process ids, systemctl would take the outer systemd for this host's.
+            variables.push(("SYSTEMD_OFFLINE".into(), "1".into()));
+        }
         let tmp_dir = request.and_then(|request| request.tmp_dir.as_ref());
         variables.extend(tmp_dir.map(|folder| ("TMPDIR".into(), folder.to_string_lossy().into())));
         let login = repository.login.map(|login| (repository.base, login));

@@ -25,7 +25,6 @@ use crate::model::request::Request;
 use crate::model::step::{self, Step, Steps};
 use crate::model::token::Token;
 use crate::salt::sign_in::Reply;
-use crate::seal;
 use crate::sources::switch;
 use crate::states;
 
@@ -58,9 +57,6 @@ struct Order<'a> {
 impl Order<'_> {
     fn run(mut self) -> Result<Option<Planned>> {
         self.performer.warn(roles::warn_of_new_minion(&self.situation()).as_slice());
-        if self.request.no_enable {
-            self.performer.warn(seal::suggest(self.performer.host()).as_slice());
-        }
         let (version, plan) = self.choose()?;
         if plan.stops_minion && self.performer.host().salt_job.is_some() {
             self.performer.perform(&after_job::repeat(self.performer.host())?)?;

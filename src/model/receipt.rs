@@ -70,6 +70,9 @@ pub struct Receipt {
     /// The host's packages just before an install. It is kept until the packages that the install added are in `packages`.
     pub packages_before: Option<BTreeSet<String>>,
     pub user_added: bool,
+    /// `seal` has removed the minion's identity. It may have got a new one since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sealed: bool,
     pub pip: Pip,
     pub owed_restarts: BTreeMap<Daemon, Owed>,
     /// Files in `-c` and `-k` that we moved into place.
@@ -325,6 +328,7 @@ impl Receipt {
         let is_removed = |path: &Path| removed.iter().any(|removed| path.starts_with(removed));
         self.originals.retain(|path, copy| !is_removed(path) && !copy.as_deref().is_some_and(is_removed));
         self.written.retain(|path, _| !is_removed(path));
+        self.sealed = true;
         self.answers.remove(&Daemon::Minion);
         self.loaded.remove(&Daemon::Minion);
         self.owed_restarts.remove(&Daemon::Minion);

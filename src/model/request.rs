@@ -54,6 +54,8 @@ pub struct Request {
     pub grains: Option<Rc<str>>,
     /// `--set` and `--unset`, and their twins for the master.
     pub single_settings: BTreeMap<Daemon, SingleSettings>,
+    /// The single settings whose text, such as `no` or `1.10`, means what the type of their key needs.
+    pub unclear_settings: BTreeSet<(Daemon, String)>,
     pub grain_modules: Vec<Input>,
     pub config_inputs: Option<Inputs>,
     pub key_inputs: Option<Inputs>,

@@ -10,7 +10,7 @@ fn seal(caller: Caller) {
     let (host, master) = (&minion.host, &minion.master);
     let line_of_key = || host.sh(&format!("sed -n 5p {KEY}"));
     let first_key = line_of_key();
-    host.bootstrap("--dry-run --no-enable").succeeds().says("`minion-bootstrap seal`");
+    host.bootstrap("--dry-run --no-enable").exits(2).says("`minion-bootstrap seal`");
 
     // The first key lives on as a kept copy, and in the snapshot.
     master.sh(&format!("rm /etc/salt/pki/master/minions/{}", host.name));
