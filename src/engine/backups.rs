@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::base::path::within;
+use crate::host::ownership::salt_folder::{self, Origin};
 use crate::model::layout::Layout;
-use crate::os::{Disk, clock, files};
+use crate::os::{Disk, clock, files, removal};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
@@ -59,15 +60,19 @@ impl Backups {
         Ok(backup)
     }
 
-    /// For Salt's own folders, whose files are replaced and never edited.
+    /// For Salt's own folders, whose files are replaced and never edited. What others have put beside Salt is left out,
+    /// and a folder that holds nothing else counts as absent.
     pub fn back_up_tree(&mut self, path: &Path) -> Result<Option<PathBuf>> {
-        if !files::exists(path) {
+        let disk = Disk::new(true);
+        let has_lost_salt = || salt_folder::entries_from(&disk, path, &[Origin::Salt]).is_empty();
+        if !files::exists(path) || (!salt_folder::is_salt_pips(path) && has_lost_salt()) {
             return Ok(None);
         }
         let trees = self.passing.join("trees");
         files::make_folders(&trees)?;
         let copy = free_folder_in(&trees);
-        files::copy_sharing(path, &copy).with_context(|| format!("could not back up {}", path.display()))?;
+        removal::copy_sharing(path, &copy, &salt_folder::others_beside_salt(&disk, path))
+            .with_context(|| format!("could not back up {}", path.display()))?;
         Ok(Some(copy))
     }
 
@@ -91,8 +96,13 @@ fn free_folder_in(parent: &Path) -> PathBuf {
     names.into_iter().find(|folder| !files::exists(folder)).unwrap_or_default()
 }
 
+/// A folder that is still there loses nothing: it gets back what it lacks.
 pub fn put_back(path: &Path, backup: Option<&Path>) -> Result<()> {
     let Some(copy) = backup else { return Ok(files::remove(path)?) };
     files::make_folders(path.parent().unwrap_or(path))?;
-    if files::is_folder(copy) && files::is_folder(path) { files::refill(copy, path) } else { files::copy(copy, path) }
+    if files::is_folder(copy) && files::is_folder(path) {
+        removal::fill_in(copy, path)
+    } else {
+        files::copy(copy, path)
+    }
 }

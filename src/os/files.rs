@@ -2,36 +2,18 @@
 //! then renamed.
 
 use std::fs::TryLockError;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
 pub use fs_err::File;
 
+use super::removal::replace;
+pub use super::removal::{copy, remove, remove_if_empty};
 use super::system::file_system;
 pub use super::system::file_system::{IGNORES_CASE, open_private, rename, set_access, sync_all_under, unzip};
 use crate::model::access::Access;
-
-/// Where the next version of `path` is built. The name is always the same, so crashes do not pile up drafts.
-fn beside(path: &Path) -> PathBuf {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    path.with_file_name(format!(".{}.minion-bootstrap", &name[..name.floor_char_boundary(200)]))
-}
-
-/// `make` builds the new file or tree at the path that it is given.
-fn replace(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let draft = beside(path);
-    remove(&draft)?;
-    let result = make(&draft).and_then(|()| {
-        // Only a file can be renamed over a file, and nothing over a tree.
-        if is_folder(path) || is_folder(&draft) {
-            remove(path)?;
-        }
-        Ok(rename(&draft, path)?)
-    });
-    result.inspect_err(|_| _ = remove(&draft))
-}
 
 pub fn is_folder(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
@@ -148,66 +130,8 @@ pub fn link(path: &Path, target: &Path) -> Result<()> {
     replace(path, |draft| Ok(file_system::link(target, draft)?))
 }
 
-pub fn copy(from: &Path, to: &Path) -> Result<()> {
-    replace(to, |draft| copy_tree(from, draft, copy_file))
-}
-
-/// As `copy`, but with hard links where the file system allows them. That is safe for trees whose files are replaced
-/// and never edited, and costs neither time nor space.
 pub fn copy_sharing(from: &Path, to: &Path) -> Result<()> {
-    let share = |from: &Path, to: &Path| Ok(file_system::share(from, to)?);
-    replace(to, |draft| {
-        copy_tree(from, draft, share)?;
-        Ok(sync_all_under(to.parent().unwrap_or(to))?)
-    })
-}
-
-fn copy_file(from: &Path, to: &Path) -> Result<()> {
-    fs::copy(from, to)?;
-    let copy = file_system::open_to_sync(to)?;
-    copy.file().set_modified(fs::metadata(from)?.modified()?)?;
-    Ok(copy.sync_all()?)
-}
-
-/// Gives a folder the contents of another. It may be a mount point, so it is not replaced; a crash means doing it again.
-pub fn refill(from: &Path, folder: &Path) -> Result<()> {
-    for entry in fs::read_dir(folder)? {
-        remove(&entry?.path())?;
-    }
-    copy_tree(from, folder, copy_file)?;
-    Ok(sync_all_under(folder)?)
-}
-
-fn copy_tree(from: &Path, to: &Path, copy_file: fn(&Path, &Path) -> Result<()>) -> Result<()> {
-    let original = fs::symlink_metadata(from)?;
-    if original.is_symlink() {
-        file_system::link(&fs::read_link(from)?, to)?;
-    } else if original.is_dir() {
-        fs::create_dir_all(to)?;
-        for entry in fs::read_dir(from)? {
-            let name = entry?.file_name();
-            copy_tree(&from.join(&name), &to.join(&name), copy_file)?;
-        }
-        // Last, since the mode may forbid writing.
-        fs::set_permissions(to, original.permissions())?;
-    } else if original.is_file() {
-        copy_file(from, to)?;
-    } else {
-        return Ok(());
-    }
-    Ok(file_system::copy_owner(&original, to)?)
-}
-
-pub fn remove(path: &Path) -> io::Result<()> {
-    match if is_folder(path) { file_system::remove_tree(path) } else { file_system::remove_file(path) } {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        other => other,
-    }
-}
-
-/// Returns whether the folder is gone. One that holds anything stays.
-pub fn remove_if_empty(folder: &Path) -> bool {
-    fs::remove_dir(folder).is_ok()
+    super::removal::copy_sharing(from, to, &[])
 }
 
 /// Whether a process holds the `LockFile` at `path`.

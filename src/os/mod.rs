@@ -16,6 +16,7 @@ pub mod probe;
 pub mod processes;
 pub mod programs;
 pub mod random;
+pub mod removal;
 pub mod signals;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]

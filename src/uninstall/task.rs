@@ -19,6 +19,13 @@ pub struct Uninstall {
     pub purge: bool,
 }
 
+#[cfg(test)]
+impl Uninstall {
+    pub fn from_options(options: &str) -> Self {
+        Self { purge: options.contains("--purge") }
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct Outcome {
     #[serde(skip)]

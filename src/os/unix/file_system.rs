@@ -1,9 +1,11 @@
 //! Modes, owners and links.
 
+use std::ffi::{CStr, CString, OsString};
 use std::fs::{DirBuilder, Metadata, Permissions};
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
@@ -79,6 +81,71 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     File::open(to.parent().unwrap_or(to))?.sync_all()
 }
 
+/// Swaps two paths in one step. False, with nothing done, where the system or the file system cannot.
+pub fn exchange(one: &Path, other: &Path) -> io::Result<bool> {
+    let [from, to] = [one, other].map(|path| CString::new(path.as_os_str().as_encoded_bytes()));
+    if !exchange_paths(&from?, &to?) {
+        return Ok(false);
+    }
+    File::open(other.parent().unwrap_or(other))?.sync_all().map(|()| true)
+}
+
+#[cfg(target_os = "linux")]
+fn exchange_paths(one: &CStr, other: &CStr) -> bool {
+    let (here, flags) = (libc::AT_FDCWD, libc::RENAME_EXCHANGE);
+    // SAFETY: both paths end in a zero. Not every libc has a function for this call.
+    unsafe { libc::syscall(libc::SYS_renameat2, here, one.as_ptr(), here, other.as_ptr(), flags) == 0 }
+}
+
+#[cfg(target_os = "macos")]
+fn exchange_paths(one: &CStr, other: &CStr) -> bool {
+    // SAFETY: both paths end in a zero.
+    unsafe { libc::renamex_np(one.as_ptr(), other.as_ptr(), libc::RENAME_SWAP) == 0 }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn exchange_paths(_one: &CStr, _other: &CStr) -> bool {
+    false
+}
+
+/// The mount points at and below `folder`, a path without links.
+pub fn mount_points(folder: &Path) -> Vec<PathBuf> {
+    // Only Linux's table shows a bind mount within one file system.
+    if let Ok(table) = std::fs::read("/proc/self/mountinfo") {
+        return mount_points_in(&table).filter(|mount| mount.starts_with(folder)).collect();
+    }
+    let device = |path: &Path| fs::metadata(path).map(|found| found.dev()).ok();
+    let outer = device(folder.parent().unwrap_or(folder));
+    let is_mount = |path: &Path| device(path) != if path == folder { outer } else { device(folder) };
+    let entries = walkdir::WalkDir::new(folder).same_file_system(true).into_iter().flatten();
+    let folders = entries.filter(|entry| entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
+    folders.filter(|path| is_mount(path)).collect()
+}
+
+/// The fifth word of each line, in which a backslash and three octal digits stand for a byte.
+fn mount_points_in(table: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let unescaped = |word: &[u8]| {
+        let mut pieces = word.split(|byte| *byte == b'\\');
+        let mut path = pieces.next()?.to_vec();
+        for piece in pieces {
+            let (digits, rest) = piece.split_at_checked(3)?;
+            path.push(u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok()?);
+            path.extend(rest);
+        }
+        Some(OsString::from_vec(path).into())
+    };
+    table.split(|byte| *byte == b'\n').filter_map(move |line| unescaped(line.split(|byte| *byte == b' ').nth(4)?))
+}
+
+/// Lets the owner of a folder change its entries. Returns the permissions that it had.
+pub fn open_to_its_owner(folder: &Path) -> io::Result<Permissions> {
+    let before = fs::metadata(folder)?.permissions();
+    if before.mode() & 0o700 != 0o700 {
+        fs::set_permissions(folder, Permissions::from_mode(before.mode() | 0o700))?;
+    }
+    Ok(before)
+}
+
 /// Follows no link, since the daemon's user may own the folder and could have planted one.
 pub fn set_access(path: &Path, owner: Account, access: Access) -> Result<()> {
     let file = open_itself(path)?;
@@ -141,4 +208,23 @@ fn check_user(path: &Path, owner: u32) -> Result<()> {
         path.display()
     );
     Err(refusal(message, "remove it; or check it, and give it to root with chown"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mount_point_is_read_whatever_bytes_its_name_has() {
+        let mut random = fastrand::Rng::with_seed(23);
+        for _ in 0..2000 {
+            let name: Vec<u8> = (0..random.usize(1..8)).map(|_| *random.choice(b"a047/ \t\n\\\xff").unwrap()).collect();
+            let escaped = name.iter().flat_map(|&byte| match byte {
+                b' ' | b'\t' | b'\n' | b'\\' => format!("\\{byte:03o}").into_bytes(),
+                _ => vec![byte],
+            });
+            let table = [&b"36 35 98:0 /from "[..], &escaped.collect::<Vec<_>>(), b" rw - ext4 /dev/a rw\n"].concat();
+            assert_eq!(mount_points_in(&table).map(OsString::from).collect::<Vec<_>>(), [OsString::from_vec(name)]);
+        }
+    }
 }

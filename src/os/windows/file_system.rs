@@ -1,9 +1,9 @@
 //! Files on Windows. One that everyone may read takes its folder's access list; any other is born with a private one.
 
-use std::fs::Metadata;
+use std::fs::{Metadata, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::FileTypeExt;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::ptr::{null, null_mut};
 use std::time::Duration;
 
@@ -136,6 +136,21 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
         Err(_) => while_in_use(|| fs::rename(from, to)),
         renamed => renamed,
     }
+}
+
+/// Windows cannot swap two paths in one step.
+pub fn exchange(_one: &Path, _other: &Path) -> io::Result<bool> {
+    Ok(false)
+}
+
+/// A mounted volume is a junction, and so counts as a link.
+pub fn mount_points(_folder: &Path) -> Vec<PathBuf> {
+    Vec::new()
+}
+
+/// A folder's read-only attribute does not guard its entries.
+pub fn open_to_its_owner(folder: &Path) -> io::Result<Permissions> {
+    Ok(fs::metadata(folder)?.permissions())
 }
 
 pub fn remove_file(path: &Path) -> io::Result<()> {

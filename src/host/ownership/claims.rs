@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Host, installed_salt};
 use crate::base::checksum::sha256;
+use crate::host::{Host, installed_salt};
 use crate::model::receipt::Fact;
 use crate::model::source::InstalledForm;
 use crate::os::probe;
