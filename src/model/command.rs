@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::base::shell::quote;
@@ -30,6 +31,10 @@ pub struct ToleratedFailure {
 pub struct Command {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
+    /// The names in `env` whose values are never shown.
+    pub secret_variables: Vec<String>,
+    /// Whom it runs as, if we are root.
+    pub user: Option<String>,
     pub limit: Limit,
     /// Exit statuses besides 0 that mean success.
     pub also_fine: &'static [i32],
@@ -47,6 +52,8 @@ pub struct Command {
     pub excuse: Option<Box<ToleratedFailure>>,
     /// For a Windows program that reads its command line by rules of its own: no argument is quoted for it.
     pub is_verbatim: bool,
+    /// Folders that it writes to, with the bytes that it needs there. Some tools hide that a disk is full.
+    pub needs_room: Vec<(PathBuf, u64)>,
 }
 
 impl Command {
@@ -54,6 +61,9 @@ impl Command {
         Self {
             argv: Vec::new(),
             env: Vec::new(),
+            secret_variables: Vec::new(),
+            user: None,
+            needs_room: Vec::new(),
             limit: Limit::Standstill(LONGEST_STANDSTILL),
             also_fine: &[],
             may_fail: false,
@@ -84,6 +94,20 @@ impl Command {
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.push((name.into(), value.as_ref().to_string_lossy().into_owned()));
+        self
+    }
+
+    pub fn secret_env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.secret_variables.push(name.into());
+        self.env(name, value)
+    }
+
+    pub fn run_as(self, user: Option<String>) -> Self {
+        Self { user, ..self }
+    }
+
+    pub fn needing_room(mut self, folder: impl Into<PathBuf>, bytes: u64) -> Self {
+        self.needs_room.push((folder.into(), bytes));
         self
     }
 
@@ -155,7 +179,7 @@ impl Command {
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, value) in &self.env {
-            write!(f, "{name}={} ", quote(value))?;
+            write!(f, "{name}={} ", if self.secret_variables.contains(name) { "***".into() } else { quote(value) })?;
         }
         f.write_str(&self.line())
     }

@@ -47,22 +47,30 @@ pub fn run(command: &Command, started: impl FnOnce(u32)) -> Result<Ended> {
 
 /// As `run`. `watch` is called several times a second, with the whole lines that the command has printed since.
 pub fn run_watched(command: &Command, started: impl FnOnce(u32), mut watch: impl FnMut(&str)) -> Result<Ended> {
-    let (stdout, stderr) = (children::output_file()?, children::output_file()?);
     // We read some of what tools print, so it must not be translated.
-    let mut child = spawn(&command.clone().env("LC_ALL", "C"), Some((&stdout, &stderr)))?;
+    supervise(&command.clone().env("LC_ALL", "C"), OUTPUT_LIMIT, started, |lines| watch(&lines.concat()))
+}
+
+/// `watch` gets the new lines of standard output and of standard error. Of each, the last `kept` bytes are returned.
+pub(super) fn supervise(
+    command: &Command,
+    kept: u64,
+    started: impl FnOnce(u32),
+    mut watch: impl FnMut([String; 2]),
+) -> Result<Ended> {
+    let (mut stdout, mut stderr) = (Output::new()?, Output::new()?);
+    let mut child = spawn(command, Some((&stdout.file, &stderr.file)))?;
     started(child.id());
     let start = Stopwatch::start();
-    let mut outputs = [Output::of(&stdout), Output::of(&stderr)];
     let mut progress = Progress { session: child.id(), since: start, work_before: Duration::ZERO };
     let (status, timed_out) = loop {
-        if let Some(status) = child.try_wait()? {
+        let (status, read_before) = (child.try_wait()?, stdout.position + stderr.position);
+        watch([stdout.new_lines()?, stderr.new_lines()?]);
+        if let Some(status) = status {
             break (status, false);
         }
-        for output in &mut outputs {
-            if output.read_more()? {
-                progress.since = Stopwatch::start();
-            }
-            watch(&output.take_lines());
+        if stdout.position + stderr.position > read_before {
+            progress.since = Stopwatch::start();
         }
         let is_overdue = match command.limit {
             Limit::Total(limit) => start.elapsed() > limit,
@@ -71,51 +79,38 @@ pub fn run_watched(command: &Command, started: impl FnOnce(u32), mut watch: impl
         if is_overdue {
             break (end(&mut child)?, true);
         }
-        if let Some(interruption) = signals::check().err().filter(|_| !command.uninterruptible) {
+        if !command.uninterruptible
+            && let Err(interruption) = signals::check()
+        {
             end(&mut child)?;
             return Err(interruption);
         }
         start.pause();
     };
     // The wrapper of Salt's service on Windows prints UTF-16, whose zero bytes would make our log a binary file.
-    let text = |file| files::tail_of(file, OUTPUT_LIMIT).map(|text| text.replace('\0', ""));
-    Ok(Ended { status, timed_out, stdout: text(stdout)?, stderr: text(stderr)? })
+    let text = |file| files::tail_of(file, kept).map(|text| text.replace('\0', ""));
+    Ok(Ended { status, timed_out, stdout: text(stdout.file)?, stderr: text(stderr.file)? })
 }
 
 /// Follows one of the files that a running command writes to.
-struct Output<'a> {
-    file: &'a File,
+struct Output {
+    file: File,
     position: u64,
-    /// What has been read and not yet handed on.
-    pending: Vec<u8>,
+    unfinished_line: Vec<u8>,
 }
 
-impl<'a> Output<'a> {
-    /// Of more new output than this, only the end is read.
-    const CHUNK: u64 = 64 * 1024;
-
-    fn of(file: &'a File) -> Self {
-        Self { file, position: 0, pending: Vec::new() }
+impl Output {
+    fn new() -> Result<Self> {
+        Ok(Self { file: children::output_file()?, position: 0, unfinished_line: Vec::new() })
     }
 
-    /// Returns whether there was more.
-    fn read_more(&mut self) -> Result<bool> {
-        let length = self.file.metadata()?.len();
-        if length <= self.position {
-            return Ok(false);
-        }
-        if self.pending.len() as u64 + (length - self.position) > Self::CHUNK {
-            self.pending.clear();
-            self.position = self.position.max(length.saturating_sub(Self::CHUNK));
-        }
-        self.pending.extend(children::read_output(self.file, self.position..length)?);
-        self.position = length;
-        Ok(true)
-    }
-
-    fn take_lines(&mut self) -> String {
-        let end = self.pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
-        String::from_utf8_lossy(self.pending.drain(..end).as_slice()).into()
+    fn new_lines(&mut self) -> Result<String> {
+        let length = self.file.metadata()?.len().max(self.position);
+        let bytes = children::read_output(&self.file, self.position..length)?;
+        self.position += bytes.len() as u64;
+        let end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| self.unfinished_line.len() + last + 1);
+        self.unfinished_line.extend(bytes);
+        Ok(String::from_utf8_lossy(self.unfinished_line.drain(..end).as_slice()).into())
     }
 }
 
@@ -145,7 +140,7 @@ pub fn start(command: &Command, output: Option<&Path>) -> Result<()> {
     spawn(command, output.as_ref().map(|output| (output.file(), output.file()))).map(drop)
 }
 
-pub(super) fn spawn(command: &Command, output: Option<(&File, &File)>) -> Result<Child> {
+fn spawn(command: &Command, output: Option<(&File, &File)>) -> Result<Child> {
     let program = &command.argv[0];
     let mut process = std::process::Command::new(program);
     process.envs(command.env.iter().cloned()).stdin(Stdio::null());
@@ -158,7 +153,7 @@ pub(super) fn spawn(command: &Command, output: Option<(&File, &File)>) -> Result
     })
 }
 
-pub(super) fn end(child: &mut Child) -> Result<ExitStatus> {
+fn end(child: &mut Child) -> Result<ExitStatus> {
     children::terminate_group(child);
     let start = Stopwatch::start();
     while child.try_wait()?.is_none() && start.elapsed() < Duration::from_secs(10) {
