@@ -18,6 +18,7 @@ mod net;
 mod os;
 mod packages;
 mod report;
+mod rollout;
 mod salt;
 mod seal;
 mod services;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A part may import only those before it.
-const PARTS: [&str; 23] = [
+const PARTS: [&str; 24] = [
     "base",
     "model",
     "os",
@@ -28,6 +28,7 @@ const PARTS: [&str; 23] = [
     "uninstall",
     "status",
     "launcher",
+    "rollout",
     "cli",
 ];
 

@@ -27,7 +27,7 @@ pub fn check(situation: &Situation, plan: &InstallPlan) -> Result<Option<String>
         ));
     }
     if request.guard.is_some() && !host.can_roll_back() {
-        return Ok(Some("a first install has nothing to roll back to, so --or-revert only waits".into()));
+        return Ok(Some("a first install has nothing to roll back to, so a guard only waits".into()));
     }
     // A run that only restarts is how such edits are put in force.
     let adds_to_them = plan.configures_or_installs() && !request.no_start;

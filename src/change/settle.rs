@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::target::RollbackPlan;
-use super::{restore, rollback, watcher, words};
+use super::{confirm, restore, rollback, watcher, words};
 use crate::base::problem::{Problem, Status};
 use crate::daemons::verify::{Expected, Fault, Standing};
 use crate::engine::{Performer, Run};
@@ -56,11 +56,18 @@ fn drive(run: &mut Run, mut fault: Option<Fault>, verdict: &mut Option<Verdict>)
             // The watcher, or the next run, goes on from here.
             return Err(fault.map_or(error, |fault| fault.error));
         }
-        let after = || run.host.after_change(&change);
         let event = match (change.state(), &fault) {
-            (State::Applying, None) => Event::Staged(after()),
+            (State::Applying, None) => Event::Staged(run.host.after_change(&change)),
             (State::Awaiting, None) if run.host.salt_job.is_some() && change.orders.restart_is_deferred => break,
-            (State::Awaiting, None) => Event::Proven(after()),
+            (State::Awaiting, None) => match confirm::wait(run, &change) {
+                Ok(()) => Event::Proven(run.host.after_change(&change)),
+                // A watcher that is told to stop goes on after the boot.
+                Err(error) if signals::has_come() => return Err(error),
+                Err(error) => {
+                    fault = Some(Fault::of_step(error));
+                    continue;
+                }
+            },
             (State::Applying, Some(_)) if run.has_begun_change() && changed_nothing(run, &change) => {
                 run.withdraw().unwrap_or_else(|error| run.report.warn(&format!("could not tidy up: {error:#}")));
                 break;
@@ -72,7 +79,9 @@ fn drive(run: &mut Run, mut fault: Option<Fault>, verdict: &mut Option<Verdict>)
                     RollbackPlan::of(&change, reason, &run.host).begun(&change, Some(cause), &run.host)
                 }
                 // The daemons work with the change, though a master does not accept the minion.
-                None if *change.state() == State::Awaiting && found.is_only_the_link => Event::Proven(after()),
+                None if *change.state() == State::Awaiting && found.is_only_the_link => {
+                    Event::Proven(run.host.after_change(&change))
+                }
                 None => break,
             },
             (State::Stuck { rollback, .. }, _) => {

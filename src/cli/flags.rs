@@ -8,8 +8,8 @@ use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 
 use super::joining_flags::Joining;
 use super::token::TokenTask;
-use crate::status;
 use crate::uninstall::Uninstall;
+use crate::{rollout, status};
 
 const AFTER_HELP: &str = "\
 Types:
@@ -64,6 +64,13 @@ pub enum Task {
         /// Its id, as `status` shows it; refuse unless that is the last change
         change: Option<String>,
     },
+    /// In a job from the master: keep a change that --await-confirm guards
+    Confirm {
+        /// Its id, as `status` shows it
+        change: String,
+    },
+    /// On a master: run a command on many minions, a batch at a time
+    Rollout(rollout::Options),
     /// Make this host fit to be cloned: stop the minion, and remove its id, keys and caches
     Seal,
     /// Finish the undecided change, once the run that made it has ended
@@ -309,6 +316,9 @@ pub struct Daemons {
     /// Roll back unless a master accepts the minion, as now configured, in time [default: 300]
     #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
     pub or_revert: Option<u32>,
+    /// As --or-revert, but only `confirm`, in a job from the master, keeps the change [default: 300]
+    #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
+    pub await_confirm: Option<u32>,
     /// No guard, even from a Salt job or where a settings file names one
     #[arg(long)]
     pub unguarded: bool,

@@ -13,6 +13,7 @@ mod launcher;
 mod plan_tests;
 mod request;
 mod requirements;
+mod rollout;
 mod set;
 mod settings;
 mod subcommands;
@@ -34,10 +35,10 @@ use crate::report::{Report, Style};
 pub fn run() -> Status {
     let arguments = env::arguments();
     match parse(&arguments) {
-        Ok(cli) => {
+        Ok((cli, _)) => {
             let Common { json, debug, no_color, diff, .. } = cli.common;
             let mut report = Report::new(Style { json, debug, no_color, diff });
-            let outcome = subcommands::run(cli, &mut report);
+            let outcome = subcommands::run(cli, parse, &mut report);
             report.finish(outcome)
         }
         Err(error) => {
@@ -47,7 +48,8 @@ pub fn run() -> Status {
     }
 }
 
-fn parse(arguments: &[OsString]) -> Result<Cli> {
+/// The matches are those of the command line alone, without its settings file.
+fn parse(arguments: &[OsString]) -> Result<(Cli, ArgMatches)> {
     let flags = matches(arguments)?;
     let mut cli = match settings::read(&flags)? {
         Some(settings) => {
@@ -58,7 +60,7 @@ fn parse(arguments: &[OsString]) -> Result<Cli> {
         None => Cli::from_arg_matches(&flags)?,
     };
     variables::fill_common(&mut cli.common);
-    Ok(cli)
+    Ok((cli, flags))
 }
 
 fn matches(arguments: &[OsString]) -> Result<ArgMatches> {

@@ -325,11 +325,6 @@ fn nothing_of_salt_is_installed_or_started_before_its_configuration_is_written()
     }
 }
 
-fn with_file(mut host: Host, path: &str, contents: &str) -> Host {
-    host.disk = host.disk.after(&[Action::write_untracked(path, contents, Access::Everyone)]);
-    host
-}
-
 fn plan_in_full(host: &Host, line: &str) -> String {
     in_full(&plan(host, line).unwrap())
 }

@@ -15,7 +15,7 @@ use crate::base::problem::refusal;
 use crate::engine::bundle_file;
 use crate::host::Host;
 use crate::model::daemon::Daemon;
-use crate::model::guard::{Guard, GuardKind};
+use crate::model::guard::{self, Guard, GuardKind};
 use crate::model::request::{Goal, Request};
 use crate::model::source::{InstalledForm, Origin, RequestedType};
 use crate::model::version::Wanted;
@@ -47,6 +47,20 @@ pub fn of_install(
 pub fn of_upgrade(flags: Upgrade, common: &Common, host: &Host, report: &mut Report) -> Result<Request> {
     let kind = installed_type(host)
         .ok_or_else(|| refusal("there is no Salt to upgrade", "install it first: leave the word `upgrade` out"))?;
+    let request = of_upgrade_from(kind, flags, common, report)?;
+    if (request.guard.is_some() || request.wait.is_some()) && !host.state(Daemon::Minion).running {
+        return Err(refusal("there is no running minion for a master to accept", "leave --wait and the guard out"));
+    }
+    Ok(if request.switch_source { with_present_roles(request, host) } else { request })
+}
+
+/// For hosts that we cannot look at. Anything but a version is taken for a git ref.
+pub fn of_upgrade_elsewhere(flags: Upgrade, common: &Common, report: &mut Report) -> Result<Request> {
+    let is_ref = flags.version.as_ref().is_some_and(|word| word != "latest" && Wanted::parse(word).is_none());
+    of_upgrade_from(if is_ref { RequestedType::Git } else { RequestedType::Stable }, flags, common, report)
+}
+
+fn of_upgrade_from(kind: RequestedType, flags: Upgrade, common: &Common, report: &mut Report) -> Result<Request> {
     let Upgrade { version, daemons, repository, building } = flags;
     if daemons.no_enable {
         return Err(refusal(
@@ -59,11 +73,7 @@ pub fn of_upgrade(flags: Upgrade, common: &Common, host: &Host, report: &mut Rep
     variables::fill_flags(&mut flags);
     // BS_UPGRADE_SYS and BS_SALT_MASTER_ADDRESS may still be set from the install.
     (flags.parts, flags.configuration.masters) = Default::default();
-    let request = parse(&flags, Goal::Upgrade, Some(kind), common, report)?;
-    if (request.guard.is_some() || request.wait.is_some()) && !host.state(Daemon::Minion).running {
-        return Err(refusal("there is no running minion for a master to accept", "leave --wait and --or-revert out"));
-    }
-    Ok(if request.switch_source { with_present_roles(request, host) } else { request })
+    parse(&flags, Goal::Upgrade, Some(kind), common, report)
 }
 
 pub fn of_bundle(mut flags: Install, common: &Common, report: &mut Report) -> Result<Request> {
@@ -163,14 +173,8 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
         .pip_packages
         .extend(parts.pip_requirements.as_deref().map(requirements::read).transpose()?.into_iter().flatten());
     request.no_start = daemons.no_start || daemons.no_enable;
-    if daemons.unguarded && daemons.or_revert.is_some() && !flags.from_file.lines.contains_key("or-revert") {
-        return Err(refusal("--or-revert is a guard, and --unguarded forbids one", "leave one of them out"));
-    }
-    request.unguarded = daemons.unguarded;
-    if !daemons.unguarded {
-        request.guard = daemons.or_revert.map(|seconds| Guard { kind: GuardKind::OrRevert, seconds: seconds.into() });
-    }
-    request.change_id = daemons.change_id.as_deref().map(change_id).transpose()?;
+    (request.guard, request.unguarded) = (named_guard(flags)?, daemons.unguarded);
+    request.change_id = daemons.change_id.as_deref().map(guard::checked_id).transpose()?;
     request.switch_source = flags.repository.switch_source;
     request.no_enable = daemons.no_enable;
     request.enabling_may_fail = daemons.no_enable_check;
@@ -178,16 +182,22 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     Ok(())
 }
 
-fn change_id(given: &str) -> Result<String> {
-    let is_plain = given.starts_with(char::is_alphanumeric)
-        && given.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    if is_plain && given.len() <= 64 {
-        return Ok(given.into());
+/// The command line overrules a settings file, whichever guards the two name.
+fn named_guard(flags: &Install) -> Result<Option<Guard>> {
+    let guard = |kind, seconds: Option<u32>| seconds.map(|seconds| Some(Guard { kind, seconds: seconds.into() }));
+    let choices = [
+        ("or-revert", guard(GuardKind::OrRevert, flags.daemons.or_revert)),
+        ("await-confirm", guard(GuardKind::AwaitConfirm, flags.daemons.await_confirm)),
+        ("unguarded", flags.daemons.unguarded.then_some(None)),
+    ];
+    let named = choices.into_iter().filter_map(|(name, choice)| Some((name, choice?)));
+    let (in_file, on_line): (Vec<_>, Vec<_>) = named.partition(|(name, _)| flags.from_file.lines.contains_key(*name));
+    match if on_line.is_empty() { &in_file[..] } else { &on_line[..] } {
+        [(one, _), (other, _), ..] => {
+            Err(refusal(format!("--{one} and --{other} exclude each other"), "leave one of them out"))
+        }
+        chosen => Ok(chosen.first().and_then(|(_, guard)| *guard)),
     }
-    Err(refusal(
-        format!("--change-id {given:?} cannot be used"),
-        "give up to 64 letters, digits, dots, dashes and underscores",
-    ))
 }
 
 fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {

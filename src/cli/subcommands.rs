@@ -9,11 +9,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::flags::{Cli, Common, Configuration, Install, Task};
-use super::{completions, detect, request, token, values, variables};
+use super::{completions, detect, request, rollout, token, values, variables};
 use crate::base::problem::refusal;
 use crate::bundle;
 use crate::change::revert::{self, Revert};
-use crate::change::{after_job, watch};
+use crate::change::{after_job, confirm, watch};
 use crate::engine::Target;
 use crate::host::System;
 use crate::install;
@@ -26,7 +26,7 @@ use crate::seal;
 use crate::status;
 use crate::uninstall;
 
-pub fn run(cli: Cli, report: &mut Report) -> Result<()> {
+pub fn run(cli: Cli, parse: rollout::Parser, report: &mut Report) -> Result<()> {
     let Cli { task, install, common, .. } = cli;
     refuse_misplaced_options(task.as_ref(), &install, &common)?;
     let target = || locate(&common);
@@ -46,6 +46,8 @@ pub fn run(cli: Cli, report: &mut Report) -> Result<()> {
         Some(Task::Detect) => detect::run(&target()?.system, report),
         Some(Task::Status(options)) => status::run(&options, &target()?, report),
         Some(Task::Revert { change }) => revert::run(&Revert { id: change }, &target()?, report),
+        Some(Task::Confirm { change }) => confirm::run(&change, &target()?, report),
+        Some(Task::Rollout(options)) => rollout::run(&options, &common, parse, &target()?, report),
         Some(Task::Seal) => seal::run(&target()?, report),
         Some(Task::Watch) => watch::run(&target()?),
         Some(Task::Uninstall(options)) => uninstall::run(&options, &target()?, report),

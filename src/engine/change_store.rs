@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::decision;
 use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::change::Change;
@@ -69,6 +70,9 @@ impl ChangeStore {
 
     pub fn advance(&mut self, event: Event) -> Result<()> {
         let mut change = self.change.clone().context("there is no change on record")?;
+        if matches!(event, Event::Resumed(_)) {
+            decision::reopen(&self.layout, &change)?;
+        }
         change.advance(event, clock::now())?;
         if matches!(change.state(), State::RollingBack(_)) {
             files::remove(&self.folder_of(&change).join("reserve"))?;

@@ -6,6 +6,7 @@ mod backups;
 pub mod bundle_file;
 mod change_store;
 mod commands;
+pub mod decision;
 mod executor;
 mod fetch;
 pub mod forecast;

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+pub use self::binaries::{ByPlatform, read_by_platform};
 pub use self::defaults::Defaults;
 use crate::base::problem::{Problem, Status, refusal};
 use crate::report::Report;

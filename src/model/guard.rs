@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::process::Process;
+use crate::base::problem::refusal;
 
 /// A change is rolled back unless the minion works with it within `seconds` of its restart.
 #[derive(Clone, Copy, Hash, PartialEq, Serialize, Deserialize)]
@@ -18,6 +20,8 @@ pub struct Guard {
 #[serde(rename_all = "snake_case")]
 pub enum GuardKind {
     OrRevert,
+    /// The change also needs a job from the master that runs `confirm`.
+    AwaitConfirm,
     /// What a run from a Salt job gets if it names no guard. A key that is pending is good enough for it.
     Job,
 }
@@ -59,4 +63,17 @@ pub struct Orders {
     pub settings: Vec<String>,
     /// The states of `--apply`, for a watcher that keeps the change.
     pub apply: Option<Vec<String>>,
+}
+
+/// An id becomes part of paths and of commands.
+pub fn checked_id(given: &str) -> Result<String> {
+    let is_plain = given.starts_with(char::is_alphanumeric)
+        && given.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if is_plain && given.len() <= 64 {
+        return Ok(given.into());
+    }
+    Err(refusal(
+        format!("{given:?} cannot be a change's id"),
+        "give up to 64 letters, digits, dots, dashes and underscores",
+    ))
 }

@@ -2,10 +2,12 @@
 //! environment. What differs between systems lives in a folder for each, and is exported here under one name.
 
 pub mod clock;
+pub mod dialogue;
 mod disk;
 pub mod env;
 pub mod faults;
 pub mod files;
+pub mod first_come;
 pub mod follow;
 pub mod given_files;
 pub mod given_trees;

@@ -38,7 +38,11 @@ fn is_guarded(line: &str, after: &str) {
             assert_eq!(host.runs().as_deref(), Some(expected), "{state}\n{}", ran.said);
             assert!(ran.status != Some(0) || state == "kept", "{}", ran.said);
             let status = host.run("status --json").exits(0).json();
-            assert!(status["restart_needed"] == false && status["drift"] == serde_json::json!([]), "{status}\n{}", ran.said);
+            assert!(
+                status["restart_needed"] == false && status["drift"] == serde_json::json!([]),
+                "{status}\n{}",
+                ran.said
+            );
             assert!(expected.starts_with(status["salt_version"].as_str().unwrap()), "{status}\n{}", ran.said);
         },
     );

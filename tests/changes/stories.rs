@@ -138,7 +138,10 @@ fn a_change_to_a_folder_of_states_is_rolled_back_whatever_became_of_its_files() 
     };
     let copied = || {
         let entries = walkdir::WalkDir::new(host.path("etc/salt/masterless")).sort_by_file_name().into_iter();
-        entries.map(|entry| entry.unwrap()).map(|entry| (entry.file_type().is_dir(), entry.into_path())).collect::<Vec<_>>()
+        entries
+            .map(|entry| entry.unwrap())
+            .map(|entry| (entry.file_type().is_dir(), entry.into_path()))
+            .collect::<Vec<_>>()
     };
     tree(&["top.sls", "old/deep/init.sls", "file", "folder/init.sls"]);
     let before = copied();

@@ -2,6 +2,7 @@
 
 mod entry;
 mod file;
+mod for_minions;
 mod keys;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ use clap::parser::ValueSource;
 
 use self::entry::{Entry, Meaning};
 use self::file::File;
+pub use self::for_minions::ForMinions;
 use self::keys::Key;
 pub use self::keys::schema;
 use super::flags::{Cli, FromFile, Install, Task};
