@@ -36,9 +36,15 @@ impl Host {
         Self::boot(&self.image, &["--clone", &self.name])
     }
 
-    /// Cuts the power, and boots again. Every file that was written survives; `/run` and the journal do not.
+    /// Kills every process, and boots again. Every file that was written survives; `/run` and the journal do not.
     pub fn reboot(&self) {
         lab(&["reboot", &self.name]).succeeds();
+        shell::close_all(&self.name);
+    }
+
+    /// As `reboot`, but what has not been synced is lost. The host must have been booted with `--own-disk`.
+    pub fn cut_power(&self) {
+        lab(&["cut", &self.name]).succeeds();
         shell::close_all(&self.name);
     }
 

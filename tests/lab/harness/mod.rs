@@ -44,6 +44,11 @@ pub fn unique(stem: &str) -> String {
     format!("{stem}-{:08x}", fastrand::u32(..))
 }
 
+/// Chooses the cases of a scenario that tries only a sample. `lab test` sets it from the program's source.
+pub fn seed() -> u64 {
+    env::var("LAB_SEED").expect("run this with `tests/lab/lab test`").parse().expect("LAB_SEED is a number")
+}
+
 /// The folder that a step in `build/` made.
 pub fn built(step: &str) -> PathBuf {
     lab(&["path", step]).succeeds().stdout.trim().into()

@@ -19,6 +19,7 @@ mod power_cut;
 mod reading;
 mod repo_key;
 mod rollback;
+mod rollout;
 mod second_runs;
 mod settings;
 mod sources;

@@ -37,9 +37,10 @@ reserve_address() {
   echo "$address"
 }
 
-# boot_host NAME [--image NAME] [--master ADDRESS] [--address ADDRESS] [--init COMMAND] [--clone HOST] [DOCKER OPTION...]
+# boot_host NAME [--image NAME] [--master ADDRESS] [--address ADDRESS] [--init COMMAND] [--clone HOST] [--own-disk]
+#   [DOCKER OPTION...]
 boot_host() {
-  local name=$1 image=debian-12 master='' address='' original='' options=()
+  local name=$1 image=debian-12 master='' address='' original='' disk='' options=()
   shift
   while (($#)); do
     case $1 in
@@ -48,16 +49,21 @@ boot_host() {
       --address) address=$2 && shift ;;
       --init) options+=(--env "LAB_INIT=$2") && shift ;;
       --clone) original=$2 && shift ;;
+      --own-disk) make_disk "$name" && disk=$LAB/disks/$name ;;
       *) options+=("$1") ;;
     esac
     shift
   done
   [[ -n $address ]] || { address=$(reserve_address) && ln -s "$BUILT" "$LAB/hosts/$address/checkout"; }
   host_arguments "$image" "$master"
+  if [[ -n $disk ]]; then
+    docker_args=(--env LAB_DISK= "${docker_args[@]/#\/lab-disk/$disk:/lab-disk}")
+  fi
   docker create --name "$name" --hostname "$name" --ip "$address" "${options[@]}" "${docker_args[@]}" 2>&1 >/dev/null |
     sed '/^WARNING: Localhost DNS/d' >&2
   [[ -z $original ]] || cp -a "$(disk_of "$original")/changes" "$(disk_of "$name")/"
   start_host "$name"
+  [[ -z $disk ]] || sync --file-system "$disk"
   echo "$address"
 }
 
@@ -90,7 +96,11 @@ reboot_host() {
   start_host "$1"
 }
 
-remove_hosts() { docker rm --force --volumes "$@" >/dev/null; }
+remove_hosts() {
+  local name
+  docker rm --force --volumes "$@" >/dev/null
+  for name in "$@"; do remove_disk "$name"; done
+}
 
 # keep_running STEP OPTION...: a server whose step has changed is replaced, but only while no host could be using it.
 keep_running() {
@@ -124,7 +134,9 @@ lab_up() (
 )
 
 lab_down() {
+  local image
   docker ps --all --quiet --filter "label=$NETWORK" | xargs -r docker rm --force --volumes >/dev/null
   docker network rm "$NETWORK" &>/dev/null || true
+  for image in "$LAB"/disks/*.img; do remove_disk "$(basename "$image" .img)"; done
   rm -rf "$LAB/hosts"
 }

@@ -1,5 +1,5 @@
 //! Hosts with a past: random ones, and those that an earlier release made.
 
 mod false_words;
-mod first_release;
+mod past_releases;
 mod random;

@@ -2,10 +2,13 @@
 
 mod by_hand;
 mod crashes;
+mod disks;
 mod how_to;
 mod identity;
+mod jobs;
 mod moves;
 mod revert;
+mod sweep;
 
 use serde_json::Value;
 
@@ -41,7 +44,7 @@ impl Minion {
             let run = self.host.bootstrap(arguments);
             return (run.status.into(), run.output());
         }
-        self.host.write("/root/job.sh", format!("exec {PROGRAM} {arguments} 2>&1\n"));
+        self.host.write("/root/job.sh", format!("{PROGRAM} {arguments} 2>&1\n"));
         let job = self.master.salt(&self.host.name, "cmd.run_all 'sh /root/job.sh' success_retcodes='[1, 2, 3]'");
         (job["retcode"].as_i64().unwrap(), job["stdout"].as_str().unwrap().into())
     }

@@ -16,7 +16,7 @@ use rules::{Change, Theirs};
 use state::State;
 use steps::{Command, Step, Steps};
 
-use crate::harness::{Host, Master, Outcome, PROGRAM, each_of};
+use crate::harness::{Host, Master, Outcome, PROGRAM, each_of, seed};
 
 const STEPS_PER_HISTORY: usize = 20;
 
@@ -28,7 +28,7 @@ fn variable<T: std::str::FromStr>(name: &str) -> Vec<T> {
 #[test]
 fn nothing_of_theirs_is_lost_and_nothing_that_we_say_is_false() {
     let total: usize = variable("LAB_HISTORY_STEPS").pop().unwrap_or(2 * STEPS_PER_HISTORY);
-    let first_seed: u64 = variable("LAB_HISTORY_SEED").pop().unwrap_or(1);
+    let first_seed: u64 = variable("LAB_HISTORY_SEED").pop().unwrap_or_else(seed);
     let lengths = (0..total).step_by(STEPS_PER_HISTORY).map(|done| STEPS_PER_HISTORY.min(total - done));
     let histories: Vec<(u64, usize)> = (first_seed..).zip(lengths).collect();
     let (masters, failures) = (Masters::new(), Mutex::new(Vec::new()));

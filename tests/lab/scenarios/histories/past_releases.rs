@@ -1,13 +1,14 @@
-//! Hosts and bundles that the first release made still work.
+//! Hosts and bundles that earlier releases made still work.
 
 use crate::harness::{Host, Master, PIP_INDEX, built};
 
-const FIRST_RELEASE: &str = "/lab/first-release";
+const FIRST_RELEASE: &str = "/lab/releases/first";
+const SECOND_RELEASE: &str = "/lab/releases/second";
 const FOLDERS: &str = "/etc/apt /etc/salt /opt /etc/systemd/system /etc/init.d /usr/local /usr/bin/s* /usr/sbin/policy* \
                        /var/cache/salt /var/log/salt /var/lib/minion-bootstrap";
 
-fn host_with_first_release() -> Host {
-    let volume = format!("{}/minion-bootstrap:{FIRST_RELEASE}:ro", built("first-release").display());
+fn host_with_releases() -> Host {
+    let volume = format!("{}:/lab/releases:ro", built("past-releases").display());
     Host::boot("debian-12", &["--volume", &volume]).impatient()
 }
 
@@ -26,7 +27,7 @@ fn purge_leaves(host: &Host, before: &[String]) {
 }
 
 fn a_host_lives_on(kind: &str) {
-    let (master, host) = (Master::shared(), host_with_first_release());
+    let (master, host) = (Master::shared(), host_with_releases());
     let id = format!("{}-web", host.name);
     host.write("/etc/salt/minion", "# The first release replaces this file, and a purge puts it back.\n");
     let before = state(&host);
@@ -53,6 +54,10 @@ fn a_host_lives_on(kind: &str) {
     assert_eq!(host.files("/etc/salt/minion_id /etc/salt/pki/minion/minion.p*"), identity);
     host.sh("/opt/saltstack/salt/bin/python3 -B -c 'import six'");
 
+    host.bootstrap("revert").succeeds();
+    master.wait_for_ping(&id);
+    assert_eq!(master.salt(&id, "test.version"), "3007.1");
+
     purge_leaves(&host, &before);
 }
 
@@ -69,7 +74,7 @@ fn an_archive_that_it_installed_is_reported_left_alone_upgraded_and_purged() {
 /// With no run of today's program between, the purge has only the old receipt to go by.
 #[test]
 fn its_installs_are_purged_at_once_and_its_bundles_install() {
-    let host = host_with_first_release();
+    let host = host_with_releases();
     let before = state(&host);
     for kind in ["stable", "tarball"] {
         let line = format!("-R mirror/slim -p hello {PIP_INDEX} --pip-package six==1.16.0 {kind} 3008.1");
@@ -86,4 +91,40 @@ fn its_installs_are_purged_at_once_and_its_bundles_install() {
         assert!(host.has("/usr/bin/hello") && host.is_running("salt-minion"));
         purge_leaves(&host, &before);
     }
+}
+
+#[test]
+fn the_second_releases_changes_are_reported_repeated_finished_reverted_and_purged() {
+    let (master, host) = (Master::shared(), host_with_releases());
+    let (before, id) = (state(&host), &host.name);
+    let line = format!("-R mirror/slim -A salt -i {id} --set mine_interval=7 stable 3008.2");
+    let outcome = || host.bootstrap("status --json").json()["last_change"]["outcome"].take();
+    host.sh(&format!("{SECOND_RELEASE} -R mirror/slim -A salt -i {id} stable 3008.1"));
+    master.accept(id);
+    host.sh(&format!("{SECOND_RELEASE} {line}"));
+
+    assert_eq!(outcome(), "kept");
+    host.bootstrap(&line).succeeds();
+    assert_eq!(host.starts_of("salt-minion"), 2);
+    host.bootstrap("revert").succeeds().says("Reverted");
+    master.wait_for_ping(id);
+    assert_eq!(
+        [master.salt(id, "test.version"), master.salt(id, "config.get mine_interval").to_string().into()],
+        ["3008.1", "60"]
+    );
+    purge_leaves(&host, &before);
+
+    // A guarded change of that release's, whose run and watcher have both died.
+    host.sh(&format!("{SECOND_RELEASE} -R mirror/slim -A salt -i {id}-again stable 3008.1"));
+    master.accept(&format!("{id}-again"));
+    host.sh(&format!("{SECOND_RELEASE} status --wait"));
+    host.sh(&format!("{SECOND_RELEASE} -C -A 127.0.0.9 --or-revert=10 >/run/run.out 2>&1 & echo $! >/run/run.pid"));
+    host.wait_for_line("Waiting up to");
+    host.sh("systemctl stop minion-bootstrap-watcher");
+    host.signal_run("KILL");
+
+    assert_eq!(outcome(), "undecided");
+    master.wait_for_ping(&format!("{id}-again"));
+    crate::harness::eventually("the change is rolled back", || outcome() == "reverted");
+    purge_leaves(&host, &before);
 }
