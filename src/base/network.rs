@@ -18,8 +18,27 @@ pub struct Network {
     /// Those of `PROXY_VARIABLES` that the caller has set.
     pub proxy_variables: BTreeMap<&'static str, String>,
     pub insecure: bool,
+    /// Salt's repository is reached by plain HTTP.
     pub plain_http: bool,
+    /// `-l` itself was given, which also lets pip and git use plain HTTP.
+    pub allows_plain_sources: bool,
     pub ca_file: Option<PathBuf>,
+    /// The address of Salt's repository, and the package manager's proxies, which count for it if no other is named.
+    pub repository_proxies: Option<(String, Proxies)>,
+}
+
+/// Proxies by `SCHEME`, or by `SCHEME://HOST` for one server. An empty address means no proxy.
+#[derive(Clone, Default, Hash)]
+pub struct Proxies(pub BTreeMap<String, String>);
+
+impl Proxies {
+    /// As in apt, what is set for HTTP serves HTTPS too.
+    pub fn for_url(&self, url: &Url) -> Option<String> {
+        let schemes = [url.scheme.as_deref()?, "http"];
+        let for_host = schemes.map(|scheme| format!("{scheme}://{}", url.host.to_lowercase()));
+        let proxy = for_host.into_iter().chain(schemes.map(String::from)).find_map(|key| self.0.get(&key))?;
+        (!proxy.is_empty()).then(|| proxy.clone())
+    }
 }
 
 #[derive(Clone, PartialEq, Hash)]

@@ -383,7 +383,7 @@ fn what_nothing_vouches_for_is_warned_of() {
     let warnings = |line| forecast(&host("ID=debian"), line).unwrap().warnings.join("\n");
     assert_has(&warnings("-I git"), "nothing vouches for what comes from the git repository");
     assert_has(&warnings("-I --pip-index https://example.com/simple pip"), "from --pip-index");
-    assert_has(&warnings("--pip-index http://example.com/simple --pip-package six"), "from --pip-index");
+    assert_has(&warnings("-l --pip-index http://example.com/simple --pip-package six"), "from --pip-index");
     for line in ["git", "-I pip", "-I --pip-index https://example.com/simple stable"] {
         assert!(!warnings(line).contains("vouches"), "{line}");
     }

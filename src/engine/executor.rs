@@ -58,7 +58,9 @@ impl Executor {
         let network = request.map(|request| request.network.clone()).unwrap_or_default();
         let repository = host.repository(request.and_then(|request| request.mirror.as_ref()), network.plain_http);
         repository.login.iter().for_each(|login| report.secrets.add(&login.password));
-        host.receipt.pip.index.iter().for_each(|index| report.secrets.add_password_of(index));
+        let (pip, origins) = (&host.receipt.pip, &host.receipt.origins);
+        let remembered = pip.index.iter().chain(&pip.extra_indexes).chain(&origins.installers).chain(&origins.git_url);
+        remembered.for_each(|address| report.secrets.add_password_of(address));
         let mut variables = network.variables();
         if !host.system.booted {
             // In a chroot with its own process ids, systemctl would take the outer systemd for this host's.
@@ -66,6 +68,7 @@ impl Executor {
         }
         let tmp_dir = request.and_then(|request| request.tmp_dir.as_ref());
         variables.extend(tmp_dir.map(|folder| ("TMPDIR".into(), folder.to_string_lossy().into())));
+        let network = host.with_package_managers_proxies(network, &repository);
         let login = repository.login.map(|login| (repository.base, login));
         Self {
             lock,
@@ -261,8 +264,8 @@ impl Executor {
                     *access,
                 )?;
             }
-            Action::Read(url) => {
-                return Ok(String::from_utf8_lossy(&self.http.read(url, report)?.unwrap_or_default()).into());
+            Action::ListFolder { record, page } => {
+                return fetch::list_folder(&self.http, record.as_deref(), page, report);
             }
             Action::FetchKey { url, fingerprint, to, encoding } => {
                 let key = Action::write(

@@ -13,7 +13,7 @@ use crate::base::text::listing;
 use crate::model::access::Access;
 use crate::model::action::Checksum;
 use crate::model::source::Origin;
-use crate::net::http::{Http, retrying, unwrap_io};
+use crate::net::http::{Declined, Http, retrying, unwrap_io};
 use crate::os::files;
 use crate::report::Report;
 
@@ -33,6 +33,27 @@ pub fn key(http: &Http, url: &str, pinned: Option<&str>, report: &mut Report) ->
             report.note(&format!("    trusting the mirror's key, fingerprint {found}"));
             Ok(keyring)
         }
+    }
+}
+
+/// As `Action::ListFolder` describes it.
+pub fn list_folder(http: &Http, record: Option<&str>, page: &str, report: &mut Report) -> Result<String> {
+    let record = record.map(|url| read_record(http, url, report)).transpose()?;
+    if let Some(record) = record.filter(|record| record["children"].is_array()) {
+        return Ok(record.to_string());
+    }
+    Ok(String::from_utf8_lossy(&http.read(page, report)?.unwrap_or_default()).into())
+}
+
+/// Null where the server has no Artifactory API, or keeps it from us.
+fn read_record(http: &Http, url: &str, report: &mut Report) -> Result<serde_json::Value> {
+    Ok(serde_json::from_slice(&read_if_served(http, url, report)?).unwrap_or_default())
+}
+
+fn read_if_served(http: &Http, url: &str, report: &mut Report) -> Result<Vec<u8>> {
+    match http.read(url, report) {
+        Err(error) if error.is::<Declined>() => Ok(Vec::new()),
+        read => Ok(read?.unwrap_or_default()),
     }
 }
 

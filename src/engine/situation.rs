@@ -39,6 +39,7 @@ impl<'a> Situation<'a> {
             network: self.request.network.clone(),
             repository: self.repository.clone(),
             scratch: self.scratch.into(),
+            tmp_dir: self.request.tmp_dir.clone(),
             bundle: self.bundled("packages"),
             prefer_binaries: self.request.prefer_binaries,
             ..self.host.packaging()
@@ -59,6 +60,11 @@ impl<'a> Situation<'a> {
         let on_disk = || self.host.system.manager?.pinned(&self.host.disk);
         let pin = || on_disk().or(self.host.receipt.pin.clone()).filter(|_| self.host.salt.is_some());
         self.request.version.clone().or_else(pin)
+    }
+
+    /// The version named, if it is one release and not a series.
+    pub fn named_release(&self) -> Option<String> {
+        self.request.version.as_ref().filter(|wanted| !wanted.is_series()).map(Wanted::to_string)
     }
 
     /// The installed version, if it is whole, fits the request, and no upgrade was asked for.

@@ -146,7 +146,7 @@ fn a_failing_server_is_asked_four_times_and_a_refusing_one_once() {
     ];
     for (replies, expected, requests) in cases {
         let server = Server::replying(replies);
-        match (Prefix::new().perform(Action::Read(server.url.clone())), expected) {
+        match (Prefix::new().perform(Action::ListFolder { record: None, page: server.url.clone() }), expected) {
             (Ok(body), Ok(expected)) => assert_eq!(body, expected),
             (Err(error), Err(expected)) => assert!(error.ends_with(expected), "{error}"),
             other => panic!("{other:?}"),

@@ -1,7 +1,7 @@
 //! The repository that a host gets Salt from.
 
 use super::Host;
-use crate::base::network::{Login, authority_of};
+use crate::base::network::{Login, Network, authority_of};
 use crate::model::repository::{Repository, VENDOR};
 
 impl Host {
@@ -18,5 +18,11 @@ impl Host {
         };
         let login = given.and_then(|mirror| mirror.login.clone()).or_else(stored).or_else(in_receipt);
         Repository { base, host: authority_of(place), login }
+    }
+
+    /// Where only the package manager knows the way to the repository, our own downloads from it go that way too.
+    pub fn with_package_managers_proxies(&self, network: Network, repository: &Repository) -> Network {
+        let proxies = self.system.manager.map(|manager| (repository.base.clone(), manager.proxies(&self.disk)));
+        Network { repository_proxies: proxies, ..network }
     }
 }

@@ -59,6 +59,7 @@ impl Host {
             network: Network::default(),
             repository: self.repository(None, false),
             scratch: self.layout.scratch(),
+            tmp_dir: None,
             bundle: None,
             interrupted: self.receipt.unfinished,
             prefer_binaries: false,

@@ -97,7 +97,7 @@ impl Order<'_> {
         let version = match (set_up.version, offers) {
             (Some(installed), _) => installed,
             (None, Some(offers)) => self.planner.choose(&self.situation_for_source(), &offers)?,
-            (None, None) => UNKNOWN_VERSION.into(),
+            (None, None) => self.situation().named_release().unwrap_or(UNKNOWN_VERSION.into()),
         };
         let mut plan = self.planner.plan(&self.situation_for_source(), &version)?;
         plan.stops_minion |= self.without_salt.is_some() && switch::stops_minion(self.performer.host());
@@ -110,7 +110,7 @@ impl Order<'_> {
 
     fn prepare(&mut self, version: &str, plan: &InstallPlan) -> Result<()> {
         let expected = self.planner.expected_salt(&self.situation_for_source(), version);
-        let adds_to_python = self.request.installs() && post_install::lacks_pip_packages(&self.situation());
+        let adds_to_python = post_install::lacks_pip_packages(&self.situation());
         change::snapshot::take(
             self.request,
             self.scratch,

@@ -122,12 +122,13 @@ fn wanted_pip_packages(situation: &Situation) -> Pip {
     packages.retain(|old| asked.contains(old) || !asked.iter().any(|new| pip::name_of(new) == pip::name_of(old)));
     packages.extend(asked.iter().filter(|new| !recorded.packages.contains(new)).cloned());
     let python = situation.host.salt.as_ref().and_then(|salt| salt.python(&situation.host.disk));
-    Pip { packages, index: situation.request.pip_index.clone().or(recorded.index.clone()), python, lost: false }
+    let index = situation.request.pip_index.clone().or(recorded.index.clone());
+    Pip { packages, index, python, lost: false, ..recorded.clone() }
 }
 
 pub fn lacks_pip_packages(situation: &Situation) -> bool {
     let (recorded, wanted) = (&situation.host.receipt.pip, wanted_pip_packages(situation));
-    if wanted.packages.is_empty() {
+    if wanted.packages.is_empty() || !situation.request.installs() {
         return false;
     }
     if recorded.lost || wanted.packages != recorded.packages || wanted.python != recorded.python {

@@ -80,8 +80,12 @@ pub enum Action {
         is_folder: bool,
     },
 
-    /// Fetches a small document, as the action's output; nothing if the server has none.
-    Read(String),
+    /// Fetches a folder's listing as the action's output: the repository's record, or else the web server's page.
+    /// Nothing if the server has neither.
+    ListFolder {
+        record: Option<String>,
+        page: String,
+    },
     /// Tracked: fetches a signing key, and writes it if it passes.
     FetchKey {
         url: String,
@@ -243,7 +247,7 @@ impl fmt::Display for Action {
             Self::SetAccess { path, owner, group_of, access, is_folder } => {
                 write!(f, "give {} to {owner}:{group_of} ({})", path.display(), access.shown(*is_folder))
             }
-            Self::Read(url) => write!(f, "read {url}"),
+            Self::ListFolder { record, page } => write!(f, "read {}", record.as_ref().unwrap_or(page)),
             Self::Download { from: Origin::File(file), to, .. } => {
                 write!(f, "copy {} to {}", file.display(), to.display())
             }

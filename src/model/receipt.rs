@@ -37,6 +37,8 @@ pub struct Receipt {
     /// Only while no file of the package manager's holds it. Root alone can read the receipt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mirror_login: Option<MirrorLogin>,
+    #[serde(skip_serializing_if = "Origins::is_empty")]
+    pub origins: Origins,
     pub pin: Option<Wanted>,
     /// Each path that we changed, with the copy of what was there first, if anything was.
     pub originals: BTreeMap<PathBuf, Option<PathBuf>>,
@@ -74,6 +76,9 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sealed: bool,
     pub pip: Pip,
+    /// What salt-pip had installed when Salt was replaced, until it is known to load in the new Salt's Python.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extras_to_carry: Option<PathBuf>,
     pub owed_restarts: BTreeMap<Daemon, Owed>,
     /// Files in `-c` and `-k` that we moved into place.
     pub consumed: BTreeSet<PathBuf>,
@@ -111,6 +116,25 @@ pub struct MirrorLogin {
     pub password: String,
 }
 
+/// Where Salt came from, besides the mirror and pip's indexes. The addresses may hold logins.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origins {
+    /// The address or folder of `--installer-url`.
+    pub installers: Option<String>,
+    /// The `--sha256` that the installed version matched.
+    pub sha256: Option<String>,
+    /// That of `-g`, if it has a login. `Unpackaged` has it without.
+    pub git_url: Option<String>,
+    pub is_bundle: bool,
+}
+
+impl Origins {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// What a package manager says of how a package came to be installed. None of it is compared with a clock.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -138,6 +162,8 @@ impl InstallRecord {
 pub struct Pip {
     pub packages: Vec<String>,
     pub index: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extra_indexes: Vec<String>,
     /// The Python that they were installed into.
     pub python: Option<String>,
     /// They have to be installed again, whatever the Python is called.
@@ -186,6 +212,8 @@ pub enum Fact {
     TreeMarked,
     Mirror(Option<String>),
     MirrorLogin(MirrorLogin),
+    Origins(Origins),
+    ExtrasToCarry(Option<PathBuf>),
     Pin(Wanted),
     Pip(Pip),
     UserAdded,
@@ -267,6 +295,8 @@ impl Receipt {
             }
             Fact::MirrorLogin(login) => self.mirror_login = Some(login),
             Fact::Forgotten(path) => self.forget(&path),
+            Fact::Origins(origins) => self.origins = origins,
+            Fact::ExtrasToCarry(folder) => self.extras_to_carry = folder,
             Fact::Pin(wanted) => self.pin = Some(wanted),
             Fact::Pip(pip) => self.pip = pip,
             Fact::UserAdded => self.user_added = true,
@@ -276,6 +306,7 @@ impl Receipt {
             Fact::FilesRolledBack { to, files } => self.restore_files(*to, &files),
             Fact::SaltRolledBack(to) => {
                 (self.unpackaged, self.pip) = (to.unpackaged, to.pip);
+                (self.origins, self.extras_to_carry) = (to.origins, to.extras_to_carry);
                 (self.unfinished, self.installed_by_us) = (false, to.installed_by_us);
             }
             Fact::Sealed(removed) => self.forget_identity(&removed),
@@ -297,6 +328,12 @@ impl Receipt {
                     given_up: std::mem::take(&mut self.given_up),
                     mirror: self.mirror.take(),
                     mirror_login: self.mirror_login.take(),
+                    origins: Origins { installers: self.origins.installers.take(), ..Origins::default() },
+                    pip: Pip {
+                        index: self.pip.index.take(),
+                        extra_indexes: std::mem::take(&mut self.pip.extra_indexes),
+                        ..Pip::default()
+                    },
                     user_added: self.user_added,
                     ..Self::default()
                 }
@@ -373,6 +410,8 @@ impl fmt::Display for Fact {
             Self::InstallBegun { .. } => write!(f, "that the install has begun"),
             Self::InstallFinished(_) => write!(f, "that the install is finished"),
             Self::Mirror(_) => write!(f, "the mirror"),
+            Self::Origins(_) => write!(f, "where Salt came from"),
+            Self::ExtrasToCarry(_) => write!(f, "whether salt-pip's packages have yet to move"),
             Self::Pin(wanted) => write!(f, "the pin on {wanted}"),
             Self::Pip(_) => write!(f, "the Python packages"),
             Self::UserAdded => write!(f, "that we added the user"),

@@ -69,6 +69,8 @@ pub struct Request {
     pub packages: Vec<String>,
     pub pip_packages: Vec<String>,
     pub pip_index: Option<String>,
+    /// From the `--extra-index-url` lines of a requirements file.
+    pub extra_pip_indexes: Vec<String>,
     pub upgrades_system: bool,
     pub skip_repository: bool,
     pub skip_dependencies: bool,

@@ -104,6 +104,10 @@ impl Steps {
         self.add_unshown(facts.into_iter().map(Action::Note));
     }
 
+    pub fn add_to_last_summary(&mut self, words: &str) {
+        self.steps.last_mut().into_iter().for_each(|step| step.summary += words);
+    }
+
     pub fn append(&mut self, other: Self) {
         self.steps.extend(other.steps);
     }

@@ -39,6 +39,18 @@ impl std::fmt::Display for Transient {
 
 impl std::error::Error for Transient {}
 
+/// The server has answered, and will not serve the request as it was made.
+#[derive(Debug)]
+pub struct Declined(String);
+
+impl std::fmt::Display for Declined {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Declined {}
+
 pub struct Body {
     reader: Box<dyn Read + Send>,
     url: String,
@@ -102,7 +114,9 @@ impl Http {
             Err(ureq::Error::StatusCode(code @ (408 | 429 | 500..))) => {
                 transient(format!("the server answered with status {code}"))
             }
-            Err(ureq::Error::StatusCode(code)) => Err(anyhow!("{url}{via}: the server answered with status {code}")),
+            Err(ureq::Error::StatusCode(code)) => {
+                Err(Declined(format!("{url}{via}: the server answered with status {code}")).into())
+            }
             Err(ureq::Error::Timeout(stage)) => {
                 transient(format!("timed out after {} seconds ({stage})", PATIENCE.as_secs()))
             }

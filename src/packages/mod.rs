@@ -22,7 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use self::other_sources::OtherSource;
-use crate::base::network::{Login, Network};
+use crate::base::network::{Login, Network, Proxies};
 use crate::base::openpgp::Encoding;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -104,6 +104,8 @@ pub struct Context<'a> {
     pub repository: Repository,
     /// A private folder that is empty at the start of a run, and gone after it.
     pub scratch: PathBuf,
+    /// From `-T`. Every command has it as `TMPDIR` already.
+    pub tmp_dir: Option<PathBuf>,
     /// A folder that `collect` filled: install from it, with every repository switched off.
     pub bundle: Option<PathBuf>,
     /// An earlier run was cut off while it changed packages.
@@ -190,6 +192,11 @@ pub trait PackageManager: Sync {
     /// The login that an earlier run stored for the repository at `base`, where that is in none of `login_files`.
     fn stored_login(&self, _disk: &Disk, _base: &str) -> Option<Login> {
         None
+    }
+
+    /// The proxies that its own configuration names.
+    fn proxies(&self, _disk: &Disk) -> Proxies {
+        Proxies::default()
     }
 
     /// If the package manager lacks the CA certificates for HTTPS: their package, and the actions that install it.

@@ -31,6 +31,7 @@ fn unneeded(manager: &str, tool: &str, script: &str, added: &[&str]) -> Vec<Stri
         network: Network::default(),
         repository: Repository { base: text(), host: text(), login: None },
         scratch: folder.path().into(),
+        tmp_dir: None,
         bundle: None,
         interrupted: false,
         prefer_binaries: false,

@@ -19,16 +19,18 @@ pub enum Folder {
 
 impl Folder {
     pub fn look_up(&self, situation: &Situation) -> Steps {
+        let base = &situation.repository.base;
         let listing = match self {
             _ if situation.request.bundle.is_some() => None,
-            Self::InRepository(name) => {
-                Some(format!("{}/api/storage/saltproject-generic/{name}", situation.repository.base))
-            }
-            Self::Elsewhere(Origin::Url(url)) => Some(format!("{url}/")),
+            Self::InRepository(name) => Some(Action::ListFolder {
+                record: Some(format!("{base}/api/storage/saltproject-generic/{name}")),
+                page: format!("{base}/saltproject-generic/{name}/"),
+            }),
+            Self::Elsewhere(Origin::Url(url)) => Some(Action::ListFolder { record: None, page: format!("{url}/") }),
             Self::Elsewhere(Origin::File(_)) => None,
         };
         let mut steps = Steps::new(Phase::Prepare);
-        steps.add("list the versions on offer", listing.map(Action::Read));
+        steps.add("list the versions on offer", listing);
         steps
     }
 
@@ -38,7 +40,9 @@ impl Folder {
             return Ok(bundle.manifest.version.clone());
         }
         let (place, names) = match self {
-            Self::InRepository(_) => (situation.repository.base.clone(), names_in_record(output)),
+            Self::InRepository(_) => {
+                (situation.repository.base.clone(), names_in_record(output).or_else(|| names_in_page(output)))
+            }
             Self::Elsewhere(Origin::Url(url)) => (url.clone(), names_in_page(output)),
             Self::Elsewhere(Origin::File(folder)) => {
                 let names = Disk::new(true)

@@ -74,14 +74,13 @@ fn an_archive_with_a_wrong_checksum_installs_nothing() {
 }
 
 #[test]
-fn a_plain_mirror_serves_an_archive_that_is_named_in_full() {
+fn a_plain_mirror_serves_an_archive_and_lists_its_versions_in_a_page() {
     let host = Host::debian();
     let archive = "https://mirror/slim/saltproject-generic/onedir/3008.1/salt-3008.1-onedir-linux-x86_64.tar.xz";
     let sum = host.sh(&format!("curl -fsS {archive} | sha256sum | cut -c1-64"));
 
-    host.bootstrap("-X -R mirror/plain/slim tarball 3008").exits(1).says("name a version in full");
     host.bootstrap(&format!("-X -R mirror/plain/slim --sha256 {sum} tarball 3008.1")).succeeds().never_says("vouches");
-    host.bootstrap("-X -R mirror/plain/slim tarball 3008.2").succeeds().says("only TLS vouches");
+    host.bootstrap("-X -R mirror/plain/slim tarball 3008").succeeds().says("only TLS vouches");
 
     assert_eq!(host.read("/opt/saltstack/salt/_version.txt"), "3008.2\n");
 }
