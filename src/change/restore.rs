@@ -11,6 +11,7 @@ use super::target::{RollbackPlan, has_others_salt};
 use crate::base::text::listing;
 use crate::daemons::control::{self, Wanted};
 use crate::host::Host;
+use crate::host::ownership::salt_folder;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::receipt::Fact;
@@ -153,7 +154,7 @@ fn tree_actions(plan: &RollbackPlan, host: &Host) -> Vec<Action> {
             ]),
             // After a switch from packages, their folder was empty for the new Salt, and is theirs again in the end.
             None if all_go || (host.disk.exists(path) && Some(path) != old_home) => {
-                actions.push(Action::Remove(path.clone()))
+                actions.extend(host.sweep_salt_folder(path).actions())
             }
             _ => (),
         }
@@ -161,14 +162,16 @@ fn tree_actions(plan: &RollbackPlan, host: &Host) -> Vec<Action> {
     actions
 }
 
-/// Python writes its caches as it runs, so those do not count.
+/// Python writes its caches as it runs, so those do not count. Nor do the owner's files beside Salt.
 fn is_same_tree(host: &Host, backup: &Path, path: &Path) -> bool {
     let disk = &host.disk;
     if !disk.is_folder(backup) || disk.link_target(backup).is_some() {
         return disk.is_same_file(backup, path) || host.digest_of(backup) == host.digest_of(path);
     }
     let names = |folder: &Path| {
-        let names = disk.list(folder).into_iter().filter_map(|entry| Some(entry.file_name()?.to_owned()));
+        let others = salt_folder::others_beside_salt(disk, folder);
+        let entries = disk.list(folder).into_iter().filter(|entry| !others.contains(entry));
+        let names = entries.filter_map(|entry| Some(entry.file_name()?.to_owned()));
         names.filter(|name| name != "__pycache__").collect::<Vec<_>>()
     };
     let saved = names(backup);

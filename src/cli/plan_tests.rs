@@ -104,7 +104,7 @@ fn there_and_back(host: &Host) -> String {
             .insert("htop".into(), Installed { version: UNKNOWN_VERSION.into(), complete: true, held: false });
         after.receipt.packages.insert("htop".into());
     }
-    let back = foresee(&after, &Uninstall { purge: false }).unwrap().steps;
+    let back = foresee(&after, &Uninstall::from_options("")).unwrap().steps;
     format!("# {line}\n{}\n# uninstall\n{}", in_full(&steps), step::render(&back, true))
 }
 
@@ -235,7 +235,7 @@ fn a_release_past_its_end_of_life_is_warned_of_and_planned() {
 fn installs_salt(action: &Action, host: &Host) -> bool {
     let command = match action {
         Action::Run(command) => command,
-        Action::Rename { to, .. } => return *to == host.layout.onedir(),
+        Action::Rename { to, .. } | Action::ReplaceSalt { home: to, .. } => return *to == host.layout.onedir(),
         _ => return false,
     };
     let has = |words: &[&str]| command.argv.iter().any(|word| words.contains(&word.as_str()));

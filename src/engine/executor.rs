@@ -9,7 +9,7 @@ use super::backups::{self, Backups};
 use super::change_store::ChangeStore;
 use super::lock::Lock;
 use super::receipt_store::ReceiptStore;
-use super::{bundle_file, commands, fetch, waiting};
+use super::{bundle_file, commands, fetch, salt_folder, waiting};
 use crate::base::problem::failure;
 use crate::host::{Host, readiness, tokens};
 use crate::model::access::Access;
@@ -134,7 +134,8 @@ impl Executor {
     pub fn close(&mut self, host: &Host) -> Result<()> {
         files::remove(&self.scratch)?;
         self.sync(host)?;
-        if self.is_ready {
+        // After a purge, this must not bring the receipt back.
+        if self.is_ready && files::exists(&host.layout.receipt()) {
             self.receipts.forget_missing_folders();
         }
         if files::exists(self.receipts.folder()) { self.receipts.save() } else { Ok(()) }
@@ -311,7 +312,8 @@ impl Executor {
                 self.sync(host)?;
                 self.changes.add_to_snapshot(|snapshot| snapshot.package_files = Some(folder.clone()))
             }
-            Action::RestoreTree { from, to } => files::copy_sharing(from, to)?,
+            Action::RestoreTree { from, to } => salt_folder::restore(from, to)?,
+            Action::ReplaceSalt { new, home } => salt_folder::install(new, home)?,
             Action::AwaitTokenEngine => tokens::await_engine(host)?,
             Action::Note(fact) => {
                 // Package managers and pip leave much of their work unsynced.

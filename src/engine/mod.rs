@@ -14,6 +14,7 @@ mod lock;
 mod performer;
 mod receipt_store;
 mod run;
+mod salt_folder;
 pub mod situation;
 mod task;
 #[cfg(test)]

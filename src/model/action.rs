@@ -68,7 +68,12 @@ pub enum Action {
         from: PathBuf,
         to: PathBuf,
     },
-    /// Removes a file or a tree, if it is there.
+    /// Moves an unpacked archive to Salt's folder. What the owner and salt-pip have put there stays.
+    ReplaceSalt {
+        new: PathBuf,
+        home: PathBuf,
+    },
+    /// Removes a file or a tree, if it is there. It fails on a mount; `Host::sweep` plans around those.
     Remove(PathBuf),
     RemoveIfEmpty(PathBuf),
     /// The group is that of the user `group_of`. Users are given by name, since a package may have yet to add them.
@@ -242,6 +247,9 @@ impl fmt::Display for Action {
             Self::Copy { from, to } => write!(f, "copy {} to {}", from.display(), to.display()),
             Self::CopySelf(to) => write!(f, "copy this program to {}", to.display()),
             Self::Rename { from, to } => write!(f, "rename {} to {}", from.display(), to.display()),
+            Self::ReplaceSalt { new, home } => {
+                write!(f, "put {} in the place of the Salt in {}", new.display(), home.display())
+            }
             Self::Remove(path) => write!(f, "remove {}", path.display()),
             Self::RemoveIfEmpty(path) => write!(f, "remove {} if it is empty", path.display()),
             Self::SetAccess { path, owner, group_of, access, is_folder } => {

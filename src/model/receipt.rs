@@ -224,6 +224,8 @@ pub enum Fact {
     /// This path, and all under it, is no longer ours to restore.
     Forgotten(PathBuf),
     SaltRemoved,
+    /// `uninstall --all` takes a Salt that we did not install for ours.
+    SaltAdopted,
     /// These files are again as this receipt had them.
     FilesRolledBack {
         to: Box<Receipt>,
@@ -288,6 +290,7 @@ impl Receipt {
                 self.mirror_login.take_if(|_| unpackaged.is_none());
                 (self.unfinished, self.tree_unmarked, self.unpackaged) = (false, unpackaged.is_some(), unpackaged)
             }
+            Fact::SaltAdopted => self.installed_by_us = true,
             Fact::TreeMarked => self.tree_unmarked = false,
             Fact::Mirror(mirror) => {
                 self.mirror_login.take_if(|_| mirror != self.mirror);
@@ -421,6 +424,7 @@ impl fmt::Display for Fact {
             Self::FilesRolledBack { .. } => write!(f, "that the files are rolled back"),
             Self::SaltRolledBack(_) => write!(f, "that Salt is rolled back"),
             Self::Sealed(_) => write!(f, "that the minion has no identity"),
+            Self::SaltAdopted => write!(f, "that Salt is ours to remove"),
             Self::SaltRemoved => write!(f, "that Salt is removed"),
         }
     }

@@ -127,7 +127,7 @@ impl Story {
         let line = line.replace("FINGER", &["ab"; 32].join(":")).replace("CHECKSUM", &"ab".repeat(32));
         let host = &self.host;
         match line.split_once(' ').unwrap_or((&line, "")) {
-            ("uninstall", options) => foresee(host, &Uninstall { purge: options == "--purge" }),
+            ("uninstall", options) => foresee(host, &Uninstall::from_options(options)),
             ("token", _) => Forecast::of(host, master::make_ready),
             ("seal", _) => foresee(host, &Seal),
             ("bundle", options) => {

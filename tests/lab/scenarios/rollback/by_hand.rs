@@ -40,7 +40,7 @@ fn what_someone_installed_with_salt_pip_outlasts_a_revert_and_an_uninstall_as_a_
     host.bootstrap("revert").succeeds().says("salt-pip-1");
     add("second");
     host.sh("apt-mark hold salt-minion");
-    host.bootstrap("uninstall").succeeds().says("salt-minion stays: someone has put it on hold");
+    host.bootstrap("uninstall").exits(1).says("salt-minion stays: someone has put it on hold");
     assert!(host.has(EXTRA) && host.has("/usr/bin/salt-minion"));
     host.sh("apt-mark unhold salt-minion");
     host.bootstrap("uninstall --purge").succeeds().says("salt-pip-2");

@@ -117,7 +117,9 @@ impl Change<'_> {
             assert!(changed.is_empty(), "it claims to have changed nothing, but these differ: {changed:#?}");
         }
         if command.has("uninstall") && !before.is_undecided() {
-            assert!(run.status == 0, "the uninstall failed");
+            let theirs_stays = self.theirs.packages.iter().any(|package| package.starts_with("salt-"))
+                && output.contains("Salt is still installed");
+            assert!(run.status == i32::from(theirs_stays), "the uninstall failed");
         }
         if run.status != 0 {
             return;
