@@ -40,7 +40,7 @@ const SYSTEM_CALLS: &str = "std::fs fs_err std::os:: std::process:: std::env::va
 /// Functions of `os` that change the host, which only `engine` may call. The log is the one exception.
 const CHANGES: &str = "files::write files::create files::make_folder files::remove files::rename files::copy \
     files::link removal::re removal::copy removal::fill_in files::set_access files::private_folder_in programs:: processes::kill processes::terminate \
-    files::unzip private_folders::close windows_api::perform";
+    files::unzip first_come:: private_folders::close windows_api::perform";
 
 fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

@@ -28,8 +28,10 @@ use crate::packages::Installed;
 
 const CONFIG: &str = "/etc/salt/minion";
 const KEY: &str = "/etc/salt/pki/minion/minion.pem";
-const RUNNING: State =
-    State { defined: true, enabled: true, running: true, restarting: false, masked: false, user: None, folder: None };
+
+fn running() -> State {
+    State { defined: true, enabled: true, running: true, ..State::default() }
+}
 
 /// A Debian minion, and a change to it that is under way.
 struct Story {
@@ -41,7 +43,7 @@ impl Story {
     fn begun() -> Self {
         let system = System::described_by("ID=debian").unwrap();
         let mut host = Host::bare(system.clone(), Layout::new(system.distro, None, None));
-        host.states.insert(Daemon::Minion, RUNNING);
+        host.states.insert(Daemon::Minion, running());
         host.processes.insert(Daemon::Minion, Process { id: -1, start_time: 1 });
         let mut change = Self { state: host.new_change(Orders::default()), host };
         change.installs("3007.1", &["salt-common", "salt-minion"]);
@@ -101,7 +103,7 @@ fn a_minion_is_restarted_only_if_it_has_seen_the_change() {
     assert_eq!(change.rollback(Reason::Crash).unwrap().0, ["put back /etc/salt/minion", "restart salt-minion"]);
 
     change.host.processes.clear();
-    change.host.states.insert(Daemon::Minion, State { running: false, ..RUNNING });
+    change.host.states.insert(Daemon::Minion, State { running: false, ..running() });
     assert_eq!(change.rollback(Reason::Crash).unwrap().0, ["put back /etc/salt/minion", "start salt-minion"]);
 }
 
@@ -142,7 +144,7 @@ fn revert_leaves_a_file_or_a_version_that_someone_has_changed_since() {
 fn a_version_goes_back_from_its_saved_packages_and_an_added_role_goes() {
     let mut change = Story::begun();
     change.installs("3008.2", &["salt-common", "salt-minion", "salt-master"]);
-    change.host.states.insert(Daemon::Master, RUNNING);
+    change.host.states.insert(Daemon::Master, running());
     assert!(change.rollback(Reason::Asked).unwrap_err().to_string().contains("Salt 3007.1 were not saved"));
     assert!(change.rollback(Reason::Crash).unwrap().1.contains("Salt 3007.1 were not saved"));
 
@@ -161,9 +163,9 @@ fn revert_of_a_version_undoes_its_own_choice_about_boot_and_no_later_one() {
         change.installs("3008.2", &["salt-common", "salt-minion"]);
         change.state.before.package_files = Some("/saved/packages".into());
         change.put("/saved/packages/salt.deb", "");
-        change.host.states.insert(Daemon::Minion, State { enabled: left_enabled, ..RUNNING });
+        change.host.states.insert(Daemon::Minion, State { enabled: left_enabled, ..running() });
         change.is_kept();
-        change.host.states.insert(Daemon::Minion, State { enabled: false, ..RUNNING });
+        change.host.states.insert(Daemon::Minion, State { enabled: false, ..running() });
         change.rollback(Reason::Asked).unwrap().0.contains(&"enable salt-minion at boot".into())
     };
     assert!(enables(false) && !enables(true));

@@ -46,8 +46,9 @@ pub fn conclude(order: &Order, results: &Results, report: &mut Report) -> Result
     report.set_changed(has(Outcome::Changed));
     report.add_fields(&Fields { id: order.changes_minions().then_some(&order.id), minions: results, next });
     if !report.is_json() {
-        let details = results.iter().flat_map(|(id, result)| details(order, id, result.result.as_ref()?));
-        report.say(&details.chain(table(order, results)).collect::<Vec<_>>().join("\n"));
+        let details =
+            results.iter().filter_map(|(id, result)| Some(details(order, id, result.result.as_ref()?))).flatten();
+        details.chain(table(order, results)).for_each(|line| report.say(&line));
     }
     if unfinished == 0 {
         return Ok(());
@@ -89,7 +90,7 @@ fn table(order: &Order, results: &Results) -> Vec<String> {
 }
 
 /// For `status` and `--dry-run`, whose answers are the point.
-fn details(order: &Order, id: &str, document: &Value) -> Option<String> {
+fn details(order: &Order, id: &str, document: &Value) -> Vec<String> {
     let items = |field: &str| document[field].as_array().into_iter().flatten();
     let text = |value: &Value| value.as_str().unwrap_or("-").to_string();
     if order.work == Work::Status {
@@ -102,10 +103,10 @@ fn details(order: &Order, id: &str, document: &Value) -> Option<String> {
             change.is_object().then(|| format!("change {} {}", text(&change["id"]), text(&change["outcome"]))),
             document["last_failure"].is_object().then(|| "the last run failed".into()),
         ];
-        return Some(facts.into_iter().flatten().collect::<Vec<_>>().join("  ").trim_end().into());
+        return vec![facts.into_iter().flatten().collect::<Vec<_>>().join("  ").trim_end().into()];
     }
     if !order.is_dry_run || document["changed"] != true {
-        return None;
+        return Vec::new();
     }
     let mut lines = vec![format!("{id}:")];
     lines.extend(items("steps").map(|step| format!("  {}", text(&step["summary"]))));
@@ -116,5 +117,5 @@ fn details(order: &Order, id: &str, document: &Value) -> Option<String> {
             keys.map(|key| format!("    {}: {} -> {}", text(&key["key"]), text(&key["before"]), text(&key["after"]))),
         );
     }
-    Some(lines.join("\n"))
+    lines
 }
