@@ -5,6 +5,9 @@ use super::network::{Url, widest_login_end};
 /// A shorter password would blank out ordinary words, and so give itself away.
 const SHORTEST: usize = 4;
 
+/// How hints show where a login goes. It is no secret.
+const FORM_OF_A_LOGIN: &str = "USER:PASSWORD@HOST";
+
 #[derive(Default)]
 pub struct Secrets(Vec<String>);
 
@@ -45,7 +48,7 @@ pub fn without_logins(text: &str) -> String {
     let (mut hidden, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("://") {
         let address = after.split(char::is_whitespace).next().unwrap_or_default();
-        let login_end = widest_login_end(address);
+        let login_end = if address.starts_with(FORM_OF_A_LOGIN) { None } else { widest_login_end(address) };
         hidden += before;
         hidden += if login_end.is_some() { "://***" } else { "://" };
         rest = &after[login_end.unwrap_or(0)..];

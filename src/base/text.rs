@@ -1,6 +1,6 @@
 //! Reads the text that people hand us, however their editor saved it.
 
-use std::io::Read;
+use std::io::{self, ErrorKind, Read};
 
 use anyhow::Result;
 
@@ -23,20 +23,39 @@ pub fn decode_input(bytes: &[u8], name: &str) -> Result<String> {
     }
 }
 
+pub fn read_at_most(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let (mut bytes, mut reader) = (Vec::new(), reader.take(limit));
+    reader.read_to_end(&mut bytes)?;
+    let has_more = reader.limit() == 0 && reader.into_inner().read(&mut [0])? > 0;
+    if has_more { Err(too_large(limit)) } else { Ok(bytes) }
+}
+
+pub fn too_large(limit: u64) -> io::Error {
+    io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit >> 20))
+}
+
+/// `name` is what messages call the input.
 pub fn read_limited(reader: impl Read, name: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reader.take(LIMIT + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
-    if bytes.len() as u64 > LIMIT {
-        return Err(refusal(
-            format!("{name} is larger than the limit of 16 MiB"),
-            "move bulky data to pillar or to states",
-        ));
-    }
-    Ok(bytes)
+    read_at_most(reader, LIMIT).map_err(|error| match error.kind() {
+        ErrorKind::FileTooLarge => {
+            refusal(format!("{name} is larger than the limit of 16 MiB"), "move bulky data to pillar or to states")
+        }
+        _ => unreadable(name, &error),
+    })
 }
 
 pub fn unreadable(name: &str, error: &impl std::fmt::Display) -> anyhow::Error {
     refusal(format!("could not read {name}: {error}"), "check the path, and that this user may read it")
+}
+
+/// Text that stays on its line, and can neither move a terminal's cursor nor reverse what follows it.
+pub fn escaped(text: &str) -> String {
+    let is_layout = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if (c.is_control() && c != '\t') || is_layout(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
 }
 
 /// The one of `names` that `given` is most like.

@@ -232,7 +232,7 @@ pub struct Parts {
     #[arg(long = "pip-package", value_name = "SPEC")]
     pub pip_packages: Vec<String>,
     /// As --pip-package, for each line of this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(short = 'e', long, value_name = "FILE")]
     pub pip_requirements: Option<PathBuf>,
     /// Upgrade the system, and Salt as far as its pin allows
     #[arg(short = 'U', long)]

@@ -8,12 +8,12 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use liblzma::bufread::XzDecoder;
 use tar::EntryType;
 
 use crate::base::checksum::Hashing;
 use crate::model::access::Access;
 use crate::net::http::unwrap_io;
+use crate::os::input::archive::{each_entry, xz_decoder};
 use crate::os::{files, signals};
 
 const CHUNK: u64 = 128 * 1024;
@@ -32,7 +32,7 @@ pub fn stream(archive: impl Read + Send, into: &Path, check: impl FnOnce(&str) -
             // Read on after a fault further down: a wrong checksum is the better explanation of it.
             archive.sum_to_end()
         });
-        let decode = scope.spawn(move || pump(&mut XzDecoder::new_multi_decoder(&mut packed), to_writer));
+        let decode = scope.spawn(move || pump(&mut xz_decoder(&mut packed)?, to_writer));
         // Syncing as we go leaves little for the sync that has to be waited for.
         scope.spawn(move || {
             while written.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
@@ -51,11 +51,8 @@ pub fn stream(archive: impl Read + Send, into: &Path, check: impl FnOnce(&str) -
 }
 
 fn write_entries(plain: Pipe, into: &Path) -> Result<()> {
-    let mut archive = tar::Archive::new(plain);
-    archive.set_mask(0o022);
-    for entry in archive.entries()? {
+    each_entry(plain, |entry| {
         signals::check()?;
-        let mut entry = entry?;
         let path = entry.path()?.into_owned();
         let stays_inside =
             |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -68,10 +65,8 @@ fn write_entries(plain: Pipe, into: &Path) -> Result<()> {
         if !is_safe || !stays_inside(&path) || !entry.unpack_in(into)? {
             bail!("the archive's entry {} is a special file, or would land outside its folder", path.display());
         }
-    }
-    // The decoder finds some faults only at the very end.
-    io::copy(&mut archive.into_inner(), &mut io::sink())?;
-    Ok(())
+        Ok(())
+    })
 }
 
 /// Stops quietly if the reader has gone: it has the better error.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::os::{files, own_file};
+use crate::os::{input, own_file};
 
 /// The one platform of `bootstrap-salt.ps1`.
 pub const WINDOWS: &str = "Windows-x86_64";
@@ -29,7 +29,7 @@ pub fn read_by_platform(paths: &[PathBuf]) -> Result<ByPlatform> {
     let own = [own_file::path()?];
     let (mut binaries, mut origins) = (ByPlatform::new(), BTreeMap::new());
     for path in if paths.is_empty() { &own } else { paths } {
-        let bytes = files::read(path).with_context(|| format!("could not read {}", path.display()))?;
+        let bytes = input::regular_file(path)?;
         let (system, machine) = platform_of(&bytes).with_context(|| format!("cannot pack {}", path.display()))?;
         let platform = format!("{system}-{machine}");
         if let Some(earlier) = origins.insert(platform.clone(), path) {

@@ -9,15 +9,14 @@ mod powershell;
 mod sh;
 mod template;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 pub use self::binaries::{ByPlatform, read_by_platform};
 pub use self::defaults::Defaults;
-use crate::base::problem::{Problem, Status, refusal};
-use crate::report::Report;
+use crate::base::problem::refusal;
+use crate::report::{Report, print_data};
 
 pub struct Launcher {
     pub binaries: Vec<PathBuf>,
@@ -31,7 +30,7 @@ pub struct Launcher {
 pub fn run(flags: &Launcher, report: &mut Report) -> Result<()> {
     let base = flags.url.as_deref().map(base_url).transpose()?;
     let mut binaries = binaries::read_by_platform(&flags.binaries)
-        .map_err(|error| Problem::new(Status::Refused, format!("{error:#}")))?;
+        .map_err(|error| refusal(format!("{error:#}"), "name the binaries of a release, or none for this program"))?;
     // So that all the binaries of a release can be named for either script.
     let windows = binaries.remove(binaries::WINDOWS);
     let script = if flags.powershell {
@@ -51,7 +50,7 @@ pub fn run(flags: &Launcher, report: &mut Report) -> Result<()> {
             report.say(&format!("Serve the program for {platform} at {base}/{}", binary.name));
         }
     }
-    Ok(std::io::stdout().write_all(script.as_bytes())?)
+    print_data(script.as_bytes())
 }
 
 fn base_url(given: &str) -> Result<String> {

@@ -15,8 +15,8 @@ use fs_err as fs;
 use jiff::Timestamp;
 
 use super::system::file_system;
-use super::{Account, accounts};
-use crate::base::problem::failure;
+use super::{Account, accounts, input};
+use crate::base::problem::{Problem, Status};
 use crate::model::access::Access;
 use crate::model::action::Action;
 
@@ -36,7 +36,7 @@ pub struct Disk {
     /// Who may read the planned files, all of which root writes.
     planned_access: BTreeMap<PathBuf, Access>,
     /// Shared by every view that is made from this one.
-    failed_look: Rc<OnceCell<String>>,
+    failed_look: Rc<OnceCell<Problem>>,
 }
 
 impl Disk {
@@ -45,10 +45,7 @@ impl Disk {
     }
 
     pub fn check(&self) -> Result<()> {
-        match self.failed_look.get() {
-            Some(cause) => Err(failure(cause, "make that file readable or remove it, then run the same command again")),
-            None => Ok(()),
-        }
+        self.failed_look.get().map_or(Ok(()), |problem| Err(problem.clone().into()))
     }
 
     /// For after a package's scripts, which may give any of the planned files to another user.
@@ -76,7 +73,14 @@ impl Disk {
                     self.planned.extend(within.into_iter().map(|planned| (planned, None)));
                     self.planned.insert(path.clone(), None)
                 }
-                Action::Copy { from, to } => self.planned.insert(to.clone(), Some(self.read(from).unwrap_or_default())),
+                Action::Copy { from, to } => {
+                    // The copy is made without this view, so a file that it cannot hold, such as an installer, is no fault.
+                    let is_plain = |found: std::fs::Metadata| found.is_file() && found.len() <= input::LARGEST_FILE;
+                    let can_hold =
+                        self.planned.contains_key(from) || self.look(|| fs::metadata(from)).is_some_and(is_plain);
+                    let contents = if can_hold { self.read(from) } else { None };
+                    self.planned.insert(to.clone(), Some(contents.unwrap_or_default()))
+                }
                 _ => None,
             };
         }
@@ -106,7 +110,7 @@ impl Disk {
     pub fn read(&self, path: impl AsRef<Path>) -> Option<Rc<[u8]>> {
         match self.planned.get(path.as_ref()) {
             Some(planned) => planned.clone(),
-            None => self.look(|| file_system::read(path.as_ref())).map(Rc::from),
+            None => self.look(|| input::regular_file(path.as_ref())).map(Rc::from),
         }
     }
 
@@ -114,7 +118,7 @@ impl Disk {
     pub fn inspect<T>(&self, path: &Path, inspect: impl FnOnce(&[u8]) -> T) -> Option<T> {
         match self.planned.get(path) {
             Some(planned) => planned.as_deref().map(inspect),
-            None => self.look(|| file_system::read(path)).as_deref().map(inspect),
+            None => self.look(|| input::regular_file(path)).as_deref().map(inspect),
         }
     }
 
@@ -228,12 +232,17 @@ impl Disk {
             ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory | ErrorKind::InvalidInput => (),
             // Any user may ask for a dry run, which then warns that files are hidden.
             ErrorKind::PermissionDenied if !accounts::we_are_root() => (),
+            ErrorKind::Unsupported | ErrorKind::FileTooLarge => {
+                let hint = "remove that file, or the setting that names it, then run the same command again";
+                self.failed_look.get_or_init(|| Problem::new(Status::Refused, error.to_string()).hint(hint));
+            }
             _ => self.note_failure(&error),
         }
         None
     }
 
     fn note_failure(&self, error: &impl std::fmt::Display) {
-        self.failed_look.get_or_init(|| error.to_string());
+        let hint = "make that file readable or remove it, then run the same command again";
+        self.failed_look.get_or_init(|| Problem::failed(error.to_string()).hint(hint));
     }
 }

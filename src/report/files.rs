@@ -36,9 +36,9 @@ impl Report {
             for value in file.keys.iter_mut().flat_map(|key| [&mut key.before, &mut key.after]).flatten() {
                 *value = self.secrets.hide(value);
             }
+            self.note(&format!("{:<10} {}", file.change, file.path.display()));
             let lines = file.keys.iter().map(describe).chain(file.note.map(|note| format!("({note})")));
-            let lines: String = lines.map(|line| format!("\n    {line}")).collect();
-            self.note(&format!("{:<10} {}{lines}", file.change, file.path.display()));
+            lines.for_each(|line| self.note(&format!("    {line}")));
             self.diff.get_or_insert_default().push(json!(file));
         }
     }

@@ -1,4 +1,6 @@
 //! Tells the terminal, the log and the JSON document how a run is going. Secrets are taken out of all three.
+//!
+//! Any text may quote a file's name, a state or a tool, so all of it is escaped here, and a message is one line.
 
 mod diff;
 mod files;
@@ -15,8 +17,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Map, Value, json};
 
 use self::log::Log;
-use crate::base::problem::Status;
+use crate::base::problem::{Status, failure};
 use crate::base::secrets::Secrets;
+use crate::base::text::escaped;
 use crate::model::step::Step;
 use crate::os::clock::Stopwatch;
 use crate::os::env;
@@ -39,6 +42,8 @@ pub struct Report {
     json: bool,
     /// Standard output is kept for a document, a token or a script.
     prints_data: bool,
+    /// The document is printed once at most, even if that fails.
+    is_document_due: bool,
     debug: bool,
     terminal: bool,
     color: bool,
@@ -66,6 +71,7 @@ impl Report {
             start: Stopwatch::start(),
             json: style.json,
             prints_data: style.json,
+            is_document_due: style.json,
             debug: style.debug,
             terminal: terminal && !style.debug,
             color: terminal && !style.no_color,
@@ -130,21 +136,23 @@ impl Report {
 
     /// As `say`, in the middle of a step.
     pub fn note(&mut self, text: &str) {
-        self.print(false, "", 0, text);
+        self.print(false, "", 0, &[text]);
     }
 
     pub fn warn(&mut self, text: &str) {
         let text = self.secrets.hide(text);
         if !self.warnings.contains(&text) {
-            self.print(true, "warning: ", YELLOW, &text);
+            self.print(true, "warning: ", YELLOW, &[&text]);
             self.warnings.push(text);
         }
     }
 
     /// For the log, and for `-D`.
     pub fn detail(&mut self, text: &str) {
-        let indented: String = text.lines().map(|line| format!("    {line}\n")).collect();
-        if self.debug { self.note(&indented) } else { self.log.write(self.start, &self.secrets.hide(&indented)) }
+        // A tool redraws its progress with carriage returns.
+        for line in text.lines().flat_map(|line| line.split('\r')).map(|line| format!("    {line}")) {
+            if self.debug { self.note(&line) } else { self.log.write(self.start, &self.shown(&line)) }
+        }
     }
 
     pub fn step_begins(&mut self, step: &Step) {
@@ -159,7 +167,7 @@ impl Report {
             self.end_phase("ok", GREEN);
             self.phase = Some((step.phase.name(), Stopwatch::start()));
         }
-        self.log.write(self.start, &self.secrets.hide(&line));
+        self.log.write(self.start, &self.shown(&line));
         self.show_bar(total as u64, "  {spinner} [{bar:20}] {pos}/{len} {elapsed:>3} {wide_msg}", &step.summary);
         self.bar.set_position(number as u64 - 1);
     }
@@ -184,7 +192,7 @@ impl Report {
         let look = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         self.bar = ProgressBar::with_draw_target(Some(length), ProgressDrawTarget::stderr())
             .with_style(look.progress_chars("=> ").tick_chars(r"-\|/ "))
-            .with_message(self.secrets.hide(message));
+            .with_message(self.shown(message));
         self.bar.enable_steady_tick(Duration::from_millis(120));
     }
 
@@ -195,14 +203,18 @@ impl Report {
                 false,
                 &format!("  {verdict:<8}"),
                 color,
-                &format!("{phase:<10} {:.1}s", began.elapsed().as_secs_f64()),
+                &[&format!("{phase:<10} {:.1}s", began.elapsed().as_secs_f64())],
             );
         }
     }
 
+    fn shown(&self, line: &str) -> String {
+        escaped(&self.secrets.hide(line))
+    }
+
     /// A reader that has gone away is no reason to stop an install, so errors in writing are dropped.
-    fn print(&mut self, to_stderr: bool, label: &str, color: u8, text: &str) {
-        let text = self.secrets.hide(text);
+    fn print(&mut self, to_stderr: bool, label: &str, color: u8, lines: &[&str]) {
+        let text = lines.iter().map(|line| self.shown(line)).collect::<Vec<_>>().join("\n");
         self.log.write(self.start, &format!("{label}{text}"));
         let label = if self.color && !label.is_empty() { &format!("\x1b[1;{color}m{label}\x1b[0m") } else { label };
         let time = if self.timed { log::stamp(self.start) } else { String::new() };
@@ -216,6 +228,12 @@ impl Report {
         format!("{:.1}s", self.start.elapsed().as_secs_f64())
     }
 
+    /// Prints what a command has made, such as a token, and fails unless all of it was written. With `--json` the
+    /// document of a success stands in for `text`, so nothing may be added to it afterwards.
+    pub fn deliver(&mut self, text: &str) -> Result<()> {
+        if self.json { self.print_document(None) } else { print_data(format!("{text}\n").as_bytes()) }
+    }
+
     /// Reports the error, if any, and prints the JSON document.
     pub fn finish(mut self, outcome: Result<()>) -> Status {
         let status = outcome.as_ref().map_or_else(Status::of, |()| Status::Done);
@@ -223,27 +241,38 @@ impl Report {
             self.fail(error, status);
         }
         self.end_phase("ok", GREEN);
-        if self.json {
-            let (mut document, error) = (self.document, outcome.as_ref().err());
-            document.insert("ok".into(), json!(status == Status::Done));
-            document.insert("steps".into(), self.steps.into());
-            document.extend(self.diff.map(|files| ("diff".into(), files.into())));
-            document.insert("warnings".into(), json!(self.warnings));
-            document.insert("error".into(), json!(error.map(|error| self.secrets.hide(&format!("{error:#}")))));
-            document
-                .insert("hint".into(), json!(error.and_then(hints::for_error).map(|hint| self.secrets.hide(&hint))));
-            let _ = writeln!(io::stdout(), "{:#}", Value::Object(document));
+        match self.print_document(outcome.as_ref().err()) {
+            Err(error) if status == Status::Done => {
+                self.fail(&error, Status::Failed);
+                Status::Failed
+            }
+            _ => status,
         }
-        status
+    }
+
+    fn print_document(&mut self, error: Option<&anyhow::Error>) -> Result<()> {
+        if !std::mem::take(&mut self.is_document_due) {
+            return Ok(());
+        }
+        let mut document = std::mem::take(&mut self.document);
+        document.insert("ok".into(), json!(error.is_none()));
+        document.insert("steps".into(), json!(self.steps));
+        document.extend(self.diff.take().map(|files| ("diff".into(), files.into())));
+        document.insert("warnings".into(), json!(self.warnings));
+        document.insert("error".into(), json!(error.map(|error| self.secrets.hide(&format!("{error:#}")))));
+        document.insert("hint".into(), json!(error.and_then(hints::for_error).map(|hint| self.secrets.hide(&hint))));
+        print_data(format!("{:#}\n", Value::Object(document)).as_bytes())
     }
 
     fn fail(&mut self, error: &anyhow::Error, status: Status) {
         self.end_phase("failed", RED);
-        let mut text = error.to_string();
+        // An error may quote several lines of a tool's. Indented, none can pass for a line of ours.
+        let indented = |text: String| text.replace("\n    ", "\n").replace('\n', "\n    ");
+        let mut text = indented(error.to_string());
         for cause in error.chain().skip(1) {
-            text += &format!("\n  cause: {}", cause.to_string().replace('\n', "\n    "));
+            text += &format!("\n  cause: {}", indented(cause.to_string()));
         }
-        text.extend(hints::for_error(error).map(|hint| format!("\n  hint: {hint}")));
+        text.extend(hints::for_error(error).map(|hint| format!("\n  hint: {}", indented(hint))));
         let applied = self.steps.iter().filter(|step| step["ok"] == true).count();
         match self.log.path() {
             _ if matches!(status, Status::NotJoined | Status::StatesFailed) => (),
@@ -256,6 +285,17 @@ impl Report {
                 )
             }
         }
-        self.print(true, "error: ", RED, &text);
+        self.print(true, "error: ", RED, &text.lines().collect::<Vec<_>>());
     }
+}
+
+/// For output that the caller has asked for and will use, unlike the lines that tell of progress.
+pub fn print_data(data: &[u8]) -> Result<()> {
+    let mut output = io::stdout();
+    output.write_all(data).and_then(|()| output.flush()).map_err(|error| {
+        failure(
+            format!("could not write to standard output: {error}"),
+            "send it to a file or a program that takes all of it, and run the same command again",
+        )
+    })
 }

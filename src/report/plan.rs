@@ -17,7 +17,9 @@ impl Report {
         };
         self.steps = steps.iter().filter(|step| step.is_shown()).map(describe).collect();
         if !self.json {
-            self.say(&if self.steps.is_empty() { "Nothing to do.".into() } else { step::render(steps, self.debug) });
+            let on_one_line = |step: &Step| Step { summary: self.shown(&step.summary), ..step.clone() };
+            let plan = step::render(&steps.iter().map(on_one_line).collect::<Vec<_>>(), self.debug);
+            if plan.is_empty() { self.say("Nothing to do.") } else { plan.lines().for_each(|line| self.say(line)) }
         }
         let changes = self.look_at_files(steps, host);
         self.show_files(changes);

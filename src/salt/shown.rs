@@ -7,7 +7,8 @@ const HARMLESS: &str = "id append_domain master master_type master_finger syndic
     log_file log_level log_level_logfile log_granular_levels hash_type encryption_algorithm signing_algorithm \
     publish_signing_algorithm file_client file_roots pillar_roots fileserver_backend saltenv pillarenv environment \
     state_top state_output output renderer startup_states sls_list top_file grains_dirs module_dirs engines_dirs \
-    auth_events_autosign_grains pillar_source_merging_strategy top_file_merging_strategy";
+    auth_events_autosign_grains pillar_source_merging_strategy top_file_merging_strategy minimum_auth_version \
+    key_type";
 
 /// A number under a name that ends in one of these words is a port, a time or a count.
 const NUMBERS: &str = "port timeout interval time ttl wait tries threads size keysize max seconds delay splay hwm";

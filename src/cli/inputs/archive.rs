@@ -1,28 +1,29 @@
 //! Reads the files of `-c` from a tar archive. Nothing is unpacked to disk.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::known::{kind_of, with_id_checked};
-use crate::base::problem::refusal;
+use crate::base::problem::{Problem, refusal};
 use crate::base::text;
 use crate::model::request::Input;
+use crate::os::input::archive::{Compression, each_entry};
 use crate::salt::given::Given;
 
 /// The most that an archive may unpack to.
 const LIMIT: u64 = 4 * text::LIMIT;
 
 /// `None` if `path` is not named as an archive is.
-pub fn decompressed<'a>(path: &Path, packed: &'a mut dyn Read) -> Option<Box<dyn Read + 'a>> {
-    Some(match path.extension()?.to_str()? {
-        "tgz" | "gz" => Box::new(flate2::read::MultiGzDecoder::new(packed)),
-        "tbz" | "tbz2" | "bz2" => Box::new(bzip2::read::MultiBzDecoder::new(packed)),
-        "txz" | "xz" => Box::new(liblzma::read::XzDecoder::new_multi_decoder(packed)),
-        "tar" => Box::new(packed),
+pub fn compression_of(path: &Path) -> Option<Compression> {
+    Some(match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        "tgz" | "gz" => Compression::Gzip,
+        "tbz" | "tbz2" | "bz2" => Compression::Bzip2,
+        "txz" | "xz" => Compression::Xz,
+        "tar" => Compression::None,
         _ => return None,
     })
 }
@@ -30,25 +31,30 @@ pub fn decompressed<'a>(path: &Path, packed: &'a mut dyn Read) -> Option<Box<dyn
 /// The files lie in one folder, or at the top.
 pub fn files(path: &Path, packed: &mut dyn Read, cloud: bool) -> Result<Vec<Input>> {
     let shown = path.display().to_string();
-    let Some(reader) = decompressed(path, packed) else {
+    let Some(compression) = compression_of(path) else {
         let hint = "give the folder that holds it, or a .tar.gz, .tar.bz2 or .tar.xz";
         return Err(refusal(format!("-c {shown} is a file"), hint));
     };
-    let unreadable = |error| refusal(format!("could not read the archive {shown}: {error}"), "make it again with tar");
-    let mut files = BTreeMap::new();
-    for entry in tar::Archive::new(reader).entries().map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        if entry.raw_file_position().saturating_add(entry.size()) > LIMIT {
-            let message = format!("{shown} unpacks to more than the limit of 64 MiB");
-            return Err(refusal(message, "pack the configuration alone"));
+    let unreadable = |error: anyhow::Error| match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+        _ if error.is::<Problem>() => error,
+        Some(ErrorKind::FileTooLarge) => {
+            refusal(format!("{shown} unpacks to more than the limit of 64 MiB"), "pack the configuration alone")
         }
-        let member = entry.path().map_err(unreadable)?.to_string_lossy().into_owned();
+        _ => {
+            refusal(format!("could not read the archive {shown}: {error}"), "copy it again, or make it again with tar")
+        }
+    };
+    let plain = text::read_at_most(packed, LIMIT).and_then(|packed| compression.decompress(&packed, LIMIT));
+    let plain = plain.map_err(|error| unreadable(error.into()))?;
+    let mut files = BTreeMap::new();
+    let taken = each_entry(&plain[..], |entry| {
+        let member = entry.path()?.to_string_lossy().into_owned();
         let member = member.trim_start_matches("./").trim_end_matches('/');
-        let Some((name, kind)) = name_within(member, cloud) else { continue };
+        let Some((name, kind)) = name_within(member, cloud) else { return Ok(()) };
         let form = entry.header().entry_type();
         let contents: Rc<[u8]> = match kind {
             Given::KeyFolder => Rc::default(),
-            _ if form.is_dir() => continue,
+            _ if form.is_dir() => return Ok(()),
             _ if !form.is_file() || files.contains_key(name) => {
                 let message = format!("{name} in {shown} is a link, or is there twice");
                 return Err(refusal(message, "pack one folder of plain files"));
@@ -57,7 +63,9 @@ pub fn files(path: &Path, packed: &mut dyn Read, cloud: bool) -> Result<Vec<Inpu
         };
         let input = Input { name: name.into(), path: path.join(member), consumable: false, contents: Ok(contents) };
         files.insert(name.to_string(), with_id_checked(input));
-    }
+        Ok(())
+    });
+    taken.map_err(unreadable)?;
     Ok(files.into_values().collect())
 }
 

@@ -36,7 +36,7 @@ pub fn download(request: &mut Request, dry_run: bool, report: &mut Report) -> Re
         "http" => return Err(refusal("-c would be fetched without TLS", "give an https address, or add -l")),
         _ => return Err(refusal("-c can fetch over HTTPS and HTTP alone", "download it first, and give the file")),
     }
-    if archive::decompressed(&origin, &mut std::io::empty()).is_none() {
+    if archive::compression_of(&origin).is_none() {
         let message = "the address in -c does not name an archive";
         return Err(refusal(message, "give one that ends in .tar, .tar.gz, .tar.bz2 or .tar.xz"));
     }

@@ -27,7 +27,7 @@ impl File {
     pub fn read(path: &Path) -> Result<Self> {
         let is_standard_input = path == Path::new("-");
         let name = if is_standard_input { "standard input".into() } else { path.display().to_string() };
-        let bytes = if is_standard_input { input::standard_input(&name)? } else { input::bytes(path)? };
+        let bytes = if is_standard_input { input::standard_input(&name)? } else { input::trusted_bytes(path)? };
         let text = text::decode_input(&bytes, &name)?;
         // It may be 16 MiB.
         drop(bytes);

@@ -3,12 +3,15 @@
 use std::env;
 use std::path::PathBuf;
 
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::stat::{Mode, umask};
 
 /// Must come first in `main`, while there is one thread.
 pub fn prepare_process() {
     // Under a caller's strict umask, the user `salt` could not read what pip or we install.
     umask(Mode::from_bits_truncate(0o022));
+
+    reset_signals();
 
     // cron, `su` and some provisioners leave out the folders that package managers need.
     let mut path: Vec<PathBuf> = env::var_os("PATH").iter().flat_map(env::split_paths).collect();
@@ -31,6 +34,17 @@ pub fn prepare_process() {
 
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     use_built_in_name_services();
+}
+
+/// Ignored and blocked signals are inherited. With SIGCHLD ignored, neither we nor dpkg could wait for a child.
+/// SIGHUP stays as `nohup` has left it.
+fn reset_signals() {
+    use Signal::{SIGALRM, SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    for inherited in [SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2] {
+        // SAFETY: it installs no handler, and replaces none.
+        let _ = unsafe { signal(inherited, SigHandler::SigDfl) };
+    }
+    let _ = SigSet::empty().thread_set_mask();
 }
 
 /// A static glibc would load the host's NSS modules, which were built for another glibc, and can crash in them.
