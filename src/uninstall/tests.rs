@@ -23,8 +23,10 @@ const SOURCE: &str = "/etc/apt/sources.list.d/salt.sources";
 const KEY: &str = "/etc/apt/keyrings/salt-archive-keyring.pgp";
 const UNIT: &str = "/etc/systemd/system/salt-minion.service";
 const MARK: &str = "/opt/saltstack/salt/.minion-bootstrap";
-const RUNNING: State =
-    State { defined: true, enabled: true, running: true, restarting: false, masked: false, user: None, folder: None };
+
+fn running() -> State {
+    State { defined: true, enabled: true, running: true, ..State::default() }
+}
 
 /// A Debian host, with what `dpkg.sh` would print on it.
 struct Story {
@@ -38,7 +40,7 @@ impl Story {
         let mut host = Host::bare(system.clone(), Layout::new(system.distro, None, None));
         host.receipt.installed_by_us = true;
         host.receipt.originals.extend(["/etc/salt", ONEDIR].map(|folder| (folder.into(), None)));
-        host.states.insert(Daemon::Minion, RUNNING);
+        host.states.insert(Daemon::Minion, running());
         let mut story = Self { host, records: String::new() };
         story.put("/var/lib/minion-bootstrap/receipt.json", "{}");
         story.put("/opt/saltstack/salt/salt-call", "");
@@ -166,7 +168,7 @@ fn what_is_back_after_our_uninstall_stays_even_where_no_log_tells() {
 fn a_master_or_another_package_that_needs_salt_keeps_what_it_needs() {
     let mut master = Story::with_packages();
     master.install("salt-master", "salt-common");
-    master.host.states.insert(Daemon::Master, RUNNING);
+    master.host.states.insert(Daemon::Master, running());
     master.assert_purge(
         &["salt-common stays: salt-master needs it", "stop salt-minion", "remove salt-minion", "/etc/salt and"],
         &["stop salt-master", "remove /etc", "remove /opt"],
@@ -271,7 +273,7 @@ fn an_edited_unit_stays_and_its_daemon_stops_only_if_it_runs_our_salt() {
 #[test]
 fn a_master_that_someone_has_set_up_on_our_archive_keeps_it() {
     let mut story = Story::with_archive();
-    story.host.states.insert(Daemon::Master, RUNNING);
+    story.host.states.insert(Daemon::Master, running());
     story.assert_purge(
         &[
             "stop salt-minion",
