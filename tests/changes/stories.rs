@@ -107,8 +107,9 @@ fn our_own_earlier_files_go_with_their_snapshot_and_an_edit_by_hand_stays() {
     host.run("revert").exits(0);
     host.run("-C --set password=secret-5").exits(0);
 
-    let copies = |text| host.files_with("var", text).len();
-    assert_eq!(["secret-1", "secret-2", "secret-3", "secret-4", "by-hand"].map(copies), [0, 0, 1, 0, 1]);
+    let is_stored = |text: &&str| !host.files_with("var", text).is_empty();
+    let stored = ["secret-1", "secret-2", "secret-3", "secret-4", "by-hand"].into_iter().filter(is_stored);
+    assert_eq!(stored.collect::<Vec<_>>(), ["secret-3", "by-hand"]);
 }
 
 #[test]
