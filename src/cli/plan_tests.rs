@@ -365,7 +365,7 @@ fn tdnf_gets_its_tls_settings_from_a_copy_of_the_sources() {
 #[test]
 fn a_purge_on_openbsd_leaves_the_folders_of_keys_to_us() {
     let installed = installed_by(&host("ID=openbsd"), "stable", "3008.2");
-    let purge = foresee(&installed, &Uninstall { purge: true }).unwrap().steps;
+    let purge = foresee(&installed, &Uninstall::from_options("--purge")).unwrap().steps;
     assert_has(&step::render(&purge, true), "$ pkg_delete -I -x salt\n");
 }
 

@@ -101,7 +101,8 @@ impl Order<'_> {
         };
         let mut plan = self.planner.plan(&self.situation_for_source(), &version)?;
         plan.stops_minion |= self.without_salt.is_some() && switch::stops_minion(self.performer.host());
-        plan.configure.append(states::plan::configure(&self.situation()));
+        let configured = self.performer.host().after(step::actions(&plan.configure));
+        plan.configure.append(states::plan::configure(&self.situation().on(&configured)));
         proof::check(&self.situation(), &plan.configure)?;
         self.performer.warn(&plan.warnings);
         self.performer.warn(change::guard::check(&self.situation(), &plan)?.as_slice());

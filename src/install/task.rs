@@ -73,7 +73,7 @@ pub fn run(request: &Request, target: &Target, report: &mut Report) -> Result<()
 
 /// `--wait` asks for a verdict, which a job cannot have. The wait that `--join` implies is left to the watcher.
 fn refuse_to_wait(request: &Request, host: &Host) -> Result<()> {
-    if request.wait.is_some() && request.join.is_none() {
+    if request.wait.is_some() && request.join.is_none() && request.token_file.is_none() {
         Err(words::no_verdict_before_restart(host).into())
     } else {
         Ok(())

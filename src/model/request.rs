@@ -89,6 +89,8 @@ pub struct Request {
     pub digest: String,
 
     pub join: Option<Token>,
+    /// The file of `--join @FILE`. If it is gone, `join` is `None`, and the host must have joined with it before.
+    pub token_file: Option<PathBuf>,
     /// The states to apply. An empty list is the highstate.
     pub apply: Option<Vec<String>>,
     pub states: Option<Tree>,
