@@ -19,9 +19,9 @@ const JOB_LIMIT: Duration = Duration::from_secs(60 * 60);
 const RESULT_TIME: Duration = Duration::from_secs(2);
 
 /// Returns once none of the processes that `owners` names is alive, and their job's result has had time to leave.
-pub fn wait_for(mut owners: impl FnMut() -> Result<Vec<Process>>) -> Result<()> {
+pub fn wait_for(mut owners: impl FnMut() -> Vec<Process>) -> Result<()> {
     let have_ended = || {
-        let is_over = !owners()?.iter().any(processes::is_alive);
+        let is_over = !owners().iter().any(processes::is_alive);
         clock::sleep(if is_over { Duration::ZERO } else { Duration::from_millis(200) })?;
         Ok(is_over.then_some(()))
     };
@@ -32,7 +32,7 @@ pub fn wait_for(mut owners: impl FnMut() -> Result<Vec<Process>>) -> Result<()> 
 /// For `--after-job`.
 pub fn wait_for_process(job: i32) -> Result<()> {
     let job = Vec::from_iter(processes::identify(job));
-    wait_for(|| Ok(job.clone()))
+    wait_for(|| job.clone())
 }
 
 /// Runs this program with `arguments`, outside the minion.
@@ -46,7 +46,8 @@ pub fn run(host: &Host, arguments: &[&str], summary: &str) -> Steps {
 /// For a restart that is part of no change, and so has no watcher.
 pub fn restart(host: &Host, request: &Request) -> Steps {
     let apply = request.apply.as_ref().map(|names| format!("--apply={}", names.join(",")));
-    let arguments: Vec<&str> = ["-C"].into_iter().chain(apply.as_deref()).collect();
+    let arguments: Vec<&str> =
+        ["-C"].into_iter().chain(apply.as_deref()).chain(request.unguarded.then_some("--unguarded")).collect();
     run(host, &arguments, "have the minion restarted")
 }
 

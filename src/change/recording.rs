@@ -19,7 +19,7 @@ use crate::os::random;
 
 /// The guard that the command names, or else the one that a Salt job gets, since no one is there to repair the host.
 pub fn guard_of(request: &Request, host: &Host) -> Option<Guard> {
-    let is_implied = host.salt_job.is_some() && !request.unguarded && !request.no_start;
+    let is_implied = (host.salt_job.is_some() || request.was_left_by_job) && !request.unguarded && !request.no_start;
     let seconds = request.wait.unwrap_or(USUAL_WAIT).as_secs();
     request.guard.or(is_implied.then_some(Guard { kind: GuardKind::Job, seconds }))
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::settle::{settle, with_guard};
 use super::{after_job, watcher};
@@ -15,6 +15,7 @@ use crate::model::action::Action;
 use crate::model::change::Change;
 use crate::model::change_state::{Event, State};
 use crate::model::daemon::Daemon;
+use crate::model::process::Process;
 use crate::model::step::{self, Phase};
 use crate::os::{Disk, clock, processes, signals};
 use crate::report::{Report, Style};
@@ -30,22 +31,28 @@ pub fn run(target: &Target) -> Result<()> {
     target.require_root()?;
     signals::watch()?;
     let _alive = engine::hold_watcher_lock(&target.layout)?;
-    let mut pause = FIRST_PAUSE;
+    let (mut pause, own) = (FIRST_PAUSE, processes::own().context("could not find our own process")?);
     loop {
-        after_job::wait_for(|| Ok(watched_change(target).map(|change| change.orders.owners).unwrap_or_default()))?;
+        let mut turn = Turn { owners: Vec::new() };
+        after_job::wait_for(|| {
+            turn.owners = watched_change(target).map(|change| change.orders.owners).unwrap_or_default();
+            // A rollback that we have begun ourselves is ours to try again.
+            turn.owners.iter().copied().filter(|owner| *owner != own).collect()
+        })?;
         if watched_change(target).is_none() {
             return Ok(());
         }
         let mut report = Report::new(Style::default());
-        let outcome = take_turn(target, &mut report);
+        let outcome = take_turn(&turn, target, &mut report);
         let is_done = matches!(outcome, Ok(true));
         report.finish(outcome.map(drop));
         signals::check()?;
-        if is_done || watched_change(target).is_none() {
-            return Ok(());
+        let Some(change) = watched_change(target).filter(|_| !is_done) else { return Ok(()) };
+        // Unless another run has taken the change meanwhile, this turn has failed.
+        if change.orders.owners == turn.owners || change.orders.owners.contains(&own) {
+            clock::sleep(pause)?;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
-        clock::sleep(pause)?;
-        pause = LONGEST_PAUSE.min(pause * 2);
     }
 }
 
@@ -54,8 +61,8 @@ fn watched_change(target: &Target) -> Option<Change> {
 }
 
 /// Returns whether nothing is left for a watcher to do.
-fn take_turn(target: &Target, report: &mut Report) -> Result<bool> {
-    let Some(done) = engine::run(&Turn, target, report)? else { return Ok(true) };
+fn take_turn(turn: &Turn, target: &Target, report: &mut Report) -> Result<bool> {
+    let Some(done) = engine::run(turn, target, report)? else { return Ok(true) };
     if let Some(names) = &done.outcome.apply {
         states::apply::run(names, None, &done.host, target, report)?;
     }
@@ -83,7 +90,10 @@ pub fn await_rollback(target: &Target, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-struct Turn;
+struct Turn {
+    /// The processes that the watcher has waited for.
+    owners: Vec<Process>,
+}
 
 #[derive(Default, serde::Serialize)]
 struct Outcome {
@@ -94,9 +104,8 @@ struct Outcome {
 
 impl Turn {
     /// While we waited for the lock, another run may have decided the change, or have made a new one.
-    fn change(host: &Host) -> Option<&Change> {
-        let change = host.last_change.as_ref().filter(|change| change.needs_watcher())?;
-        (!change.orders.owners.iter().any(processes::is_alive) || change.orders.restart_is_deferred).then_some(change)
+    fn change<'a>(&self, host: &'a Host) -> Option<&'a Change> {
+        host.last_change.as_ref().filter(|change| change.needs_watcher() && change.orders.owners == self.owners)
     }
 }
 
@@ -105,11 +114,11 @@ impl Task for Turn {
     type Outcome = Outcome;
 
     fn title(&self, host: &Host, _steps: usize) -> Option<String> {
-        Self::change(host).map(|change| format!("Finishing change {}", change.orders.id))
+        self.change(host).map(|change| format!("Finishing change {}", change.orders.id))
     }
 
     fn steps(&self, performer: &mut dyn Performer, _scratch: &Path) -> Result<Restarts> {
-        let Some(change) = Self::change(performer.host()).filter(|change| *change.state() == State::Awaiting) else {
+        let Some(change) = self.change(performer.host()).filter(|change| *change.state() == State::Awaiting) else {
             return Ok(Restarts::default());
         };
         let restarts = Restarts::due(performer.host(), &[Daemon::Minion]);
@@ -120,7 +129,7 @@ impl Task for Turn {
     }
 
     fn verify(&self, run: &mut Run, restarts: Result<Restarts>, outcome: &mut Outcome) -> Result<()> {
-        let Some(change) = run.change().or(Self::change(&run.host)).cloned() else {
+        let Some(change) = run.change().or(self.change(&run.host)).cloned() else {
             run.leave_no_outcome();
             return Ok(());
         };

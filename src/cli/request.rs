@@ -131,7 +131,7 @@ fn parse(
 }
 
 fn checked(flags: &Install, goal: Goal, common: &Common) -> Result<Request> {
-    let mut request = Request { goal, ..Request::default() };
+    let mut request = Request { goal, was_left_by_job: common.after_job.is_some(), ..Request::default() };
     take_parts(flags, &mut request)?;
     // Before the words: JSON that a shell has split leaves stray ones, and its own message is the helpful one.
     take_configuration(flags, &mut request)?;

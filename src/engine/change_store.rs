@@ -13,7 +13,8 @@ use crate::model::change_state::{Event, State};
 use crate::model::guard::{Deadline, Uptime};
 use crate::model::layout::Layout;
 use crate::model::snapshot::Snapshot;
-use crate::os::{clock, files, random};
+use crate::os::clock::{self, Stopwatch};
+use crate::os::{files, random};
 
 /// After a reboot the time may be up before the minion has had its chance.
 const LEAST_CHANCE: Duration = Duration::from_secs(30);
@@ -28,13 +29,14 @@ pub struct ChangeStore {
     has_unsaved_entries: bool,
     /// What was on disk when the run began.
     found: Option<Change>,
+    countdown: Option<(Stopwatch, Duration)>,
     layout: Layout,
 }
 
 impl ChangeStore {
     pub fn new(host: &Host) -> Self {
         let (change, found) = (host.last_change.clone(), host.last_change.clone());
-        Self { change, is_open: false, has_unsaved_entries: false, found, layout: host.layout.clone() }
+        Self { change, is_open: false, has_unsaved_entries: false, found, countdown: None, layout: host.layout.clone() }
     }
 
     pub fn open(&self) -> Option<&Change> {
@@ -105,6 +107,14 @@ impl ChangeStore {
     }
 
     pub fn time_left(&mut self) -> Result<Option<Duration>> {
+        if self.countdown.is_none() {
+            self.countdown = self.time_granted()?.map(|granted| (Stopwatch::start(), granted));
+        }
+        Ok(self.countdown.map(|(start, granted)| granted.saturating_sub(start.elapsed())))
+    }
+
+    /// What this process gets of the guard's time. The first to ask sets the deadline.
+    fn time_granted(&mut self) -> Result<Option<Duration>> {
         let Some((mut change, guard)) = self.open().and_then(|change| Some((change.clone(), change.orders.guard?)))
         else {
             return Ok(None);

@@ -83,6 +83,8 @@ pub struct Request {
     /// The guard that the command names. A run from a Salt job may have one without.
     pub guard: Option<Guard>,
     pub unguarded: bool,
+    /// A Salt job has asked for this, and has returned since.
+    pub was_left_by_job: bool,
     pub change_id: Option<String>,
     pub switch_source: bool,
     /// The same for two commands that ask for the same, however they are spelled.

@@ -1,7 +1,7 @@
 //! A change that crashes a running minion is rolled back, and with `--or-revert` so is one whose run is cut off.
 
 use super::{Caller, Minion};
-use crate::harness::{PROGRAM, mirror};
+use crate::harness::{PIP_INDEX, PROGRAM, mirror};
 
 /// The lab has no release that is broken, so the unit makes one of 3008.2. The mirror is gone from that moment on.
 const BREAK_3008_2: &str = "[Service]\nExecStartPre=/bin/sh -c '! grep -q 3008.2 /opt/saltstack/salt/_version.txt || \
@@ -93,4 +93,22 @@ fn an_old_version_that_cannot_be_had_is_a_warning_and_under_or_revert_a_refusal(
         .says("warning: the packages of the installed Salt 3008.1 cannot be had");
     run.never_says("rolled back");
     assert_eq!(minion.status()["last_change"], serde_json::Value::Null);
+}
+
+#[test]
+fn a_guarded_run_that_is_killed_during_a_download_is_rolled_back_with_its_pin() {
+    let minion = Minion::joined(Caller::Shell, "stable 3008.1");
+    let (host, before) = (&minion.host, minion.configuration());
+    let cases =
+        [("stable 3008.2".into(), "download salt-common"), (format!("{PIP_INDEX} --pip-package six"), "install six")];
+    for (line, step) in cases {
+        let run = host.begin_install(&format!("--or-revert {line}"));
+        host.wait_for_line(step);
+        host.signal_run("KILL");
+        run.wait().exits(137);
+
+        assert!(minion.outcome_is("reverted").contains("cut off"), "{line}");
+        assert_eq!((minion.configuration(), host.version_of("salt-minion")), (before.clone(), "3008.1".into()));
+    }
+    minion.master.wait_for_ping(&host.name);
 }
