@@ -1,47 +1,103 @@
-//! `--pip-requirements`: a file of pip's, with one package on each line.
-
-use std::path::Path;
+//! The Python packages of a run, and their indexes: from options, and from a requirements file of pip's.
 
 use anyhow::Result;
 
+use super::flags::Install;
 use super::values;
 use crate::base::problem::refusal;
-use crate::os::input;
+use crate::model::request::Request;
+use crate::os::{env, input};
 
 /// They all go on one command line, which Windows keeps short.
 const MOST_BYTES: usize = 16 * 1024;
 
-pub fn read(path: &Path) -> Result<Vec<String>> {
-    parse(&input::text(path)?, &path.display().to_string())
+#[derive(Default)]
+struct Requirements {
+    packages: Vec<String>,
+    index: Option<String>,
+    extra_indexes: Vec<String>,
 }
 
-fn parse(text: &str, name: &str) -> Result<Vec<String>> {
-    let (mut packages, mut bytes) = (Vec::new(), 0);
+pub fn read(path: &std::path::Path) -> Result<Vec<String>> {
+    Ok(parse(&input::text(path)?, &path.display().to_string(), env::variable)?.packages)
+}
+
+/// `--pip-index` wins over the file's `--index-url`.
+pub fn take(flags: &Install, request: &mut Request) -> Result<()> {
+    let file = match &flags.parts.pip_requirements {
+        Some(path) => parse(&input::text(path)?, &path.display().to_string(), env::variable)?,
+        None => Requirements::default(),
+    };
+    let named = flags.parts.pip_packages.iter().map(|spec| values::operand(spec.trim(), "--pip-package"));
+    request.pip_packages = named.chain(file.packages.into_iter().map(Ok)).collect::<Result<_>>()?;
+    // Templates pass an empty word for a setting that was left out.
+    let index = flags.repository.pip_index.as_deref().filter(|url| !url.is_empty());
+    request.pip_index = index.map(|url| values::operand(url, "--pip-index")).transpose()?.or(file.index);
+    request.extra_pip_indexes = file.extra_indexes;
+    request.network.allows_plain_sources = flags.repository.plain_http;
+    Ok(())
+}
+
+fn parse(text: &str, name: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Requirements> {
+    let (mut found, mut bytes) = (Requirements::default(), 0);
     for (number, line) in (1..).zip(text.lines()) {
         let (line, place) = (format!(" {}", line.replace('\t', " ")), format!("line {number} of {name}"));
         // A `#` within a word, as in an address, begins no comment.
-        let package = line.split(" #").next().unwrap_or_default().trim();
-        if package.starts_with('-') || package.contains(" --") || package.ends_with('\\') {
-            let hint = "give one package on each line, with no hashes; name an index with --pip-index";
-            return Err(refusal(format!("{place} has an option of pip's, or goes on in the next line"), hint));
-        }
-        bytes += package.len();
+        let line = expanded(line.split(" #").next().unwrap_or_default().trim(), &place, &variable)?;
+        bytes += line.len();
         if bytes > MOST_BYTES {
             return Err(refusal(
                 format!("the packages in {name} are over the limit of 16 KiB"),
                 "install so many with a state",
             ));
         }
-        if !package.is_empty() {
-            packages.push(values::operand(package, &place)?);
+        let (option, value) = line.split_once([' ', '=']).unwrap_or_default();
+        let address = || values::operand(value.trim().trim_matches(['"', '\'']), &place);
+        match option {
+            _ if line.is_empty() => (),
+            _ if line.contains(" --") || line.ends_with('\\') => return Err(unusable(&place)),
+            "-i" | "--index-url" => found.index = Some(address()?),
+            "--extra-index-url" => found.extra_indexes.push(address()?),
+            _ if line.starts_with('-') => return Err(unusable(&place)),
+            _ => found.packages.push(values::operand(&line, &place)?),
         }
     }
-    Ok(packages)
+    Ok(found)
+}
+
+fn unusable(place: &str) -> anyhow::Error {
+    refusal(
+        format!("{place} has an option of pip's that we cannot pass on, or goes on in the next line"),
+        "give one package, --index-url or --extra-index-url on each line, with no hashes",
+    )
+}
+
+/// As in pip, only `${NAME}` in capitals, digits and underscores is a variable.
+fn expanded(line: &str, place: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String> {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9' | '_'));
+    let mut pieces = line.split("${");
+    let mut text = pieces.next().unwrap_or_default().to_string();
+    for piece in pieces {
+        let Some((name, rest)) = piece.split_once('}').filter(|(name, _)| is_name(name)) else {
+            text += &format!("${{{piece}");
+            continue;
+        };
+        let value = variable(name).filter(|value| !value.contains(char::is_control)).ok_or_else(|| {
+            let message = format!("{place} needs the variable {name}, which is empty or has a line break");
+            refusal(message, "set it for this command; sudo drops variables unless it is told to keep them")
+        })?;
+        text += &(value + rest);
+    }
+    Ok(text)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn read(text: &str) -> Result<Requirements> {
+        parse(text, "file", |name| (name == "TOKEN").then(|| "s3${X}".into()))
+    }
 
     #[test]
     fn packages_come_through_any_comments_and_spacing() {
@@ -54,14 +110,26 @@ mod tests {
                 format!("{before}{package}{}\n", random.choice(["", " ", " # why", "\t#--x"]).unwrap())
             };
             let text: String = packages.iter().map(&mut line).collect();
-            assert_eq!(parse(&text, "file").unwrap(), packages, "{text}");
+            assert_eq!(read(&text).unwrap().packages, packages, "{text}");
         }
     }
 
     #[test]
-    fn pips_own_options_are_refused_with_their_line() {
-        for text in ["six\n-r other.txt", "six\na==1 --hash=sha256:0", "six\na==1 \\"] {
-            assert!(parse(text, "file").unwrap_err().to_string().starts_with("line 2 of file"), "{text}");
+    fn indexes_are_taken_and_variables_are_expanded_once() {
+        let text = "-i https://a\n--index-url=https://me:${TOKEN}@b # ${UNSET}\n--extra-index-url  'https://c'\n\
+                    x @ https://d/$TOKEN/${lower}/${TOKEN}";
+        let found = read(text).unwrap();
+        assert_eq!(found.index.unwrap(), "https://me:s3${X}@b");
+        assert_eq!(found.extra_indexes, ["https://c"]);
+        assert_eq!(found.packages, ["x @ https://d/$TOKEN/${lower}/s3${X}"]);
+    }
+
+    #[test]
+    fn other_options_and_unset_variables_are_refused_with_their_line() {
+        for text in
+            ["six\n-r other.txt", "six\na==1 --hash=sha256:0", "six\na==1 \\", "six\n${UNSET}", "six\n--index-url"]
+        {
+            assert!(read(text).err().unwrap().to_string().starts_with("line 2 of file"), "{text}");
         }
     }
 }
