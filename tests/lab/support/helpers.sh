@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What build steps may call. docs/lab.md describes each.
+# What build steps may call. docs/dev/lab.md describes each.
 
 # built STEP: the folder of a step that this one needs.
 built() { readlink -e "$BUILT/$1"; }
