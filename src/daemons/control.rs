@@ -36,10 +36,13 @@ pub fn bring(host: &Host, daemons: &[Daemon], wanted: Wanted, steps: &mut Steps)
             Wanted::StartedAnew => {
                 let is_running = state.running && !(daemon == Daemon::Syndic && syndic_waits);
                 let (verb, mut actions) = match init.restart(&service) {
+                    // A start would only wait for the one that its supervisor has planned.
+                    _ if state.restarting => ("start", [init.stop(&service), init.start(&service)].concat()),
                     _ if !is_running => ("start", init.start(&service)),
                     Some(restart) => ("restart", vec![restart.into()]),
                     None => ("restart", [init.stop(&service), init.start(&service)].concat()),
                 };
+                actions.splice(..0, init.forget_failures(&service));
                 if daemon == Daemon::Minion && host.minion_gave_up {
                     // It has no master to return a job to, and would ignore a polite stop for a minute and a half.
                     actions.insert(0, Action::Kill(service.clone()));
@@ -57,7 +60,9 @@ pub fn stop(host: &Host, daemon: Daemon) -> Vec<Action> {
         return Vec::new();
     }
     let service = host.service(daemon);
-    [host.system.init.stop(&service), vec![Action::AwaitStop(service)]].concat()
+    let stop =
+        if host.system.booted { host.system.init.stop(&service) } else { vec![Action::Terminate(service.clone())] };
+    [stop, vec![Action::AwaitStop(service)]].concat()
 }
 
 /// Which daemons have to be running at the end of a run, and which of those have to start anew for it.

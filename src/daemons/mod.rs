@@ -2,6 +2,7 @@
 
 pub mod access;
 mod admission;
+pub mod check;
 pub mod control;
 pub mod master_finger;
 pub mod verify;

@@ -8,12 +8,13 @@ use serde::Serialize;
 use super::control::{self, Wanted};
 use super::{admission, master_finger, words};
 use crate::engine::{Performer, Run};
-use crate::host::link::{self, Link, LinkProbe, Verdict};
+use crate::host::link::{self, Check, Link, LinkProbe, Verdict};
 use crate::host::{Host, readiness};
+use crate::model::change_state::State;
 use crate::model::daemon::Daemon;
 use crate::model::step::{Phase, Steps};
 use crate::model::token::Token;
-use crate::os::clock;
+use crate::os::{clock, processes};
 
 const LINK_CHECK_LIMIT: Duration = Duration::from_secs(2);
 /// Vagrant sends a job the moment that we exit, so a minion gets longer to join a master on its own host.
@@ -38,6 +39,8 @@ pub struct Expected<'a> {
     /// A master that answers, and has the key as pending, is then good enough.
     pub may_be_pending: bool,
     pub token: Option<&'a Token>,
+    /// Checks the minion even if this run has not started it, and does not wait for it.
+    pub check: bool,
 }
 
 /// What was found.
@@ -60,6 +63,10 @@ impl Fault {
     pub fn of_step(error: anyhow::Error) -> Self {
         Self { error, crashed: None, is_only_the_link: false }
     }
+
+    fn of_crash(daemon: Daemon, error: anyhow::Error) -> Self {
+        Self { error, crashed: Some(daemon), is_only_the_link: false }
+    }
 }
 
 /// The fields of `--json` that describe the host after a run.
@@ -69,6 +76,7 @@ pub struct HostFields {
     id: Option<String>,
     link: Option<&'static str>,
     links: Option<serde_json::Value>,
+    checked: Option<bool>,
     restart_needed: Option<bool>,
     fingerprint: Option<String>,
 }
@@ -80,6 +88,7 @@ impl HostFields {
             id: verdict.and_then(|_| host.minion_id()),
             link: verdict.map(|verdict| verdict.link.name()),
             links: verdict.map(words::links_as_json),
+            checked: verdict.and_then(Verdict::checked),
             restart_needed: Some(Daemon::ALL.iter().any(|daemon| host.needs_restart(*daemon))),
             fingerprint: verdict.and_then(|_| link::fingerprint(host)),
         }
@@ -109,52 +118,109 @@ pub fn verify(run: &mut Run, expected: &Expected) -> Result<Standing> {
 
 fn look(run: &mut Run, expected: &Expected) -> Result<Standing> {
     run.look_again(None)?;
+    if let Some(fault) = find_old_process(&run.host, expected) {
+        return Ok(Standing { verdict: None, fault: Some(fault) });
+    }
+    // A daemon that a supervisor restarts in a loop is always new, and looks well for a moment each time.
+    let is_unproven = |daemon: &Daemon| !expected.started.contains(daemon) && run.host.has_just_started(*daemon);
+    let unproven: Vec<Daemon> = expected.running.iter().copied().filter(is_unproven).collect();
+    for &daemon in &unproven {
+        if let Err(error) = readiness::wait_until_up(&run.host, &run.host.service(daemon)) {
+            return Ok(Standing { verdict: None, fault: Some(Fault::of_crash(daemon, error)) });
+        }
+    }
     run.note(run.host.loaded_now(expected.started.iter().copied()))?;
-    if expected.restarted.contains(&Daemon::Minion) && expected.acceptance.is_none() {
+    let must_stay = [unproven, expected.restarted.clone()].concat();
+    if must_stay.contains(&Daemon::Minion) && expected.acceptance.is_none() {
         LinkProbe::new(&run.host).await_answer(FIRST_ANSWER_LIMIT)?;
     }
     let verdict = look_at_link(run, expected)?;
-    if !expected.restarted.is_empty() {
+    let has_passed = verdict.as_ref().is_some_and(|verdict| verdict.check == Check::Passed);
+    if must_stay.iter().any(|daemon| *daemon != Daemon::Minion || !has_passed) {
         clock::sleep(STEADY)?;
     }
-    let fault = find_fault(run, expected, verdict.as_ref())?;
+    let standing = judge(&run.host, expected, verdict)?;
     run.host.disk.check()?;
-    Ok(Standing { verdict, fault })
+    if let Some(verdict) = &standing.verdict {
+        words::warn_of_doubts(verdict, &run.host, run.report);
+    }
+    Ok(standing)
+}
+
+/// A daemon that we have started is younger than we are. An older one has not read what we wrote.
+fn find_old_process(host: &Host, expected: &Expected) -> Option<Fault> {
+    let own = processes::own()?;
+    let is_old = |daemon: &&Daemon| {
+        let is_named_by_init = host.state(**daemon).process.is_some();
+        is_named_by_init && host.processes.get(daemon).is_some_and(|process| process.start_time < own.start_time)
+    };
+    let service = host.service(*expected.started.iter().find(is_old)?);
+    Some(Fault::of_step(readiness::trouble(host, &service, "was not restarted: its old process runs on")))
 }
 
 fn look_at_link(run: &mut Run, expected: &Expected) -> Result<Option<Verdict>> {
+    let is_guarded =
+        run.change().is_some_and(|change| change.orders.guard.is_some() && *change.state() == State::Awaiting);
     let Run { host, report, .. } = run;
+    let mut probe = LinkProbe::new(host);
     if let Some(limit) = expected.acceptance {
         report.say(&format!("Waiting up to {} seconds for a master to accept the minion", limit.as_secs_f64().round()));
-        return admission::wait(host, limit, expected.token.is_some(), expected.may_be_pending).map(Some);
+        let wait =
+            |_: &mut LinkProbe, limit| admission::wait(host, limit, expected.token.is_some(), expected.may_be_pending);
+        return probe.wait_until_checked(limit, is_guarded, wait).map(Some);
     }
     if !(expected.concerns_minion || expected.running.contains(&Daemon::Minion)) || !host.has(Daemon::Minion) {
         return Ok(None);
     }
     let limit = if host.state(Daemon::Master).running { LOCAL_LINK_CHECK_LIMIT } else { LINK_CHECK_LIMIT };
-    LinkProbe::new(host).look_briefly(limit).map(Some)
+    let verdict = probe.look_briefly(limit)?;
+    let is_new = expected.started.contains(&Daemon::Minion) || expected.restarted.contains(&Daemon::Minion);
+    Ok(Some(if is_new || expected.check { probe.check(verdict)? } else { verdict }))
 }
 
-fn find_fault(run: &Run, expected: &Expected, verdict: Option<&Verdict>) -> Result<Option<Fault>> {
-    let host = &run.host;
-    // A refused minion ends by itself, and that is reported as what it is.
-    let is_refused = |daemon| daemon == Daemon::Minion && verdict.is_some_and(|verdict| verdict.link.is_refused());
-    for &daemon in expected.running.iter().filter(|daemon| run.changed && !is_refused(**daemon)) {
-        let service = host.service(daemon);
-        if !readiness::is_running(host, &service)? {
-            return Ok(Some(Fault {
-                error: readiness::died(host, &service),
-                crashed: Some(daemon),
-                is_only_the_link: false,
-            }));
+fn judge(host: &Host, expected: &Expected, mut verdict: Option<Verdict>) -> Result<Standing> {
+    for &daemon in &expected.running {
+        let of_minion = if daemon == Daemon::Minion { verdict.as_mut() } else { None };
+        // A refused minion ends by itself, and that is reported as what it is.
+        if of_minion.as_ref().is_some_and(|verdict| verdict.link.is_refused()) {
+            continue;
+        }
+        let has_passed = of_minion.as_ref().is_some_and(|verdict| verdict.check == Check::Passed);
+        let is_up = match host.processes.get(&daemon) {
+            Some(process) if processes::is_alive(process) => continue,
+            // Someone may have restarted it during a long wait.
+            Some(_) => has_passed && readiness::is_running(host, &host.service(daemon))?,
+            None => readiness::is_running(host, &host.service(daemon))?,
+        };
+        if !is_up {
+            if let Some(verdict) = of_minion {
+                *verdict = verdict.clone().of_ended_minion();
+            }
+            let fault = Fault::of_crash(daemon, readiness::died(host, &host.service(daemon)));
+            return Ok(Standing { verdict, fault: Some(fault) });
         }
     }
-    let Some(verdict) = verdict else { return Ok(None) };
-    let has_given_up = matches!(verdict.link, Link::Broken(_));
+    let fault = verdict.as_ref().and_then(|verdict| fault_of_link(host, expected, verdict));
+    Ok(Standing { verdict, fault })
+}
+
+fn fault_of_link(host: &Host, expected: &Expected, verdict: &Verdict) -> Option<Fault> {
+    let must_be_accepted = expected.acceptance.is_some();
+    if must_be_accepted && !host.system.booted && host.needs_restart(Daemon::Minion) {
+        return Some(Fault {
+            error: words::supervisor_must_restart(host).into(),
+            crashed: None,
+            is_only_the_link: true,
+        });
+    }
     let is_good_enough = verdict.link.is_healthy() || (expected.may_be_pending && verdict.link == Link::Pending);
-    if !has_given_up && !verdict.link.is_refused() && (is_good_enough || expected.acceptance.is_none()) {
-        return Ok(None);
+    if !verdict.needs_repair() && (is_good_enough || !must_be_accepted) {
+        return None;
     }
     let error = admission::explain(words::not_joined(verdict, host), expected.token, verdict).into();
-    Ok(Some(Fault { error, crashed: has_given_up.then_some(Daemon::Minion), is_only_the_link: !has_given_up }))
+    Some(if verdict.has_crashed() {
+        Fault::of_crash(Daemon::Minion, error)
+    } else {
+        Fault { error, crashed: None, is_only_the_link: true }
+    })
 }

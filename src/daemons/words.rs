@@ -6,14 +6,22 @@ use super::control::Restarts;
 use crate::base::problem::{Problem, Status, refusal};
 use crate::base::shell::quote;
 use crate::base::text::listing;
-use crate::host::link::{self, Link, Verdict};
+use crate::host::link::{self, Cause, Check, Link, Verdict};
 use crate::host::{Host, readiness};
 use crate::model::daemon::Daemon;
+use crate::os::processes;
 use crate::report::Report;
-use crate::salt::Settings;
+use crate::salt::keys::WHOLE_FILE_VERSIONS;
+use crate::salt::{Settings, log};
+
+const PROTOCOL_HINT: &str = "upgrade the minion, or set `minimum_auth_version: 2` on the master";
 
 /// One sentence for each state that a master is in, the best first, each with the next step if there is one.
 pub fn describe(verdict: &Verdict, host: &Host) -> Vec<(String, Option<String>)> {
+    if verdict.link == Link::Stopped && host.is_sealed() {
+        let next = format!("on each clone, run `{}`", host.layout.own_command("-C -i NAME"));
+        return vec![("The minion is not running, because this host is sealed".into(), Some(next))];
+    }
     let mut groups = vec![(&verdict.link, Vec::new())];
     for (master, link) in &verdict.links {
         match groups.iter_mut().find(|(known, _)| *known == link) {
@@ -22,12 +30,54 @@ pub fn describe(verdict: &Verdict, host: &Host) -> Vec<(String, Option<String>)>
         }
     }
     let mut sentences: Vec<_> = groups.iter().map(|(link, masters)| describe_one(link, masters, host)).collect();
-    if verdict.log_error.as_deref() == Some("Sign-in attempt failed: bad load") {
-        let hint = "the master refuses this minion's older protocol: upgrade the minion, or set `minimum_auth_version: 0` on the master";
-        sentences[0].1 = Some(hint.into());
+    if let Some(cause) = verdict.cause() {
+        let (what, next) = describe_cause(cause, host);
+        sentences[0] = (format!("The minion is connected, and fails its check: {what}"), Some(next));
+    }
+    if verdict.log_error.as_deref().is_some_and(log::is_refused_protocol) {
+        sentences[0].1 = Some(format!("the master refuses this minion's older protocol: {PROTOCOL_HINT}"));
+    }
+    if let Some(file) = link::empty_key_files(host, Daemon::Minion).first().filter(|_| !verdict.link.is_healthy()) {
+        let state = format!("The minion cannot sign in, because its key file {} is empty", file.display());
+        sentences[0] = (state, Some(format!("remove that file, then run `{}`", host.layout.own_command("-C"))));
     }
     sentences[0].0.extend(verdict.log_error.iter().map(|error| format!(". The last error in its log is: {error}")));
     sentences
+}
+
+/// What is wrong, and what to do.
+fn describe_cause(cause: &Cause, host: &Host) -> (String, String) {
+    let see_log = format!("see {}", host.log_of(Daemon::Minion).display());
+    match cause {
+        Cause::Died => ("its process ended meanwhile".into(), format!("{see_log} and correct the configuration")),
+        Cause::Port(failure) => (failure.clone(), "open that port".into()),
+        Cause::Disk { folder, error } => (
+            format!("it cannot write to {folder}: {error}"),
+            format!("free some space on the disk that holds {folder}, or make it writable"),
+        ),
+        Cause::Protocol => ("the master refuses its older protocol".into(), PROTOCOL_HINT.into()),
+        Cause::Error(Some(error)) => (format!("a job that needs the master failed: {error}"), see_log),
+        Cause::Error(None) => ("a job that needs the master failed".into(), see_log),
+        Cause::Timeout(limit) => (
+            format!("a job that needs the master had no answer in {} seconds", limit.as_secs()),
+            format!("check that the master is working, and {see_log}"),
+        ),
+        Cause::NoProof(why) => {
+            (format!("no job could be given to it, because {why}"), format!("{see_log}, or add --unguarded"))
+        }
+    }
+}
+
+/// For what the verdict itself does not show.
+pub fn warn_of_doubts(verdict: &Verdict, host: &Host, report: &mut Report) {
+    if let Check::Obstructed(why) = &verdict.check {
+        report.warn(&format!("the minion could not be checked, because {why}"));
+    }
+    for daemon in [Daemon::Master, Daemon::Minion].into_iter().filter(|daemon| host.is_set_up(*daemon)) {
+        for file in link::empty_key_files(host, daemon) {
+            report.warn(&format!("the key file {} is empty", file.display()));
+        }
+    }
 }
 
 pub fn say_links(verdict: &Verdict, host: &Host, report: &mut Report) {
@@ -69,8 +119,8 @@ fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<S
             format!("The minion does not trust {masters}: the master's key {why}"),
             match link::translated_finger(host) {
                 Some(wanted) => format!(
-                    "it is the right key, but master_finger has the form that Salt 3008's salt-key prints, which no \
-                     minion takes: run `{}`",
+                    "it is the right key, but master_finger has the form that the salt-key of {WHOLE_FILE_VERSIONS} \
+                     prints, which no minion takes: run `{}`",
                     own_command(&format!("-C --master-finger {wanted}"))
                 ),
                 None => format!(
@@ -94,6 +144,10 @@ fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<S
                 host.system.init.how_to_unmask(&host.service(Daemon::Minion)),
                 own_command("-C")
             ),
+        ),
+        Link::Stopped if host.state(Daemon::Minion).restarting => (
+            "The minion is not running: it is being stopped, or has ended and is about to be started again".into(),
+            format!("if it does not come back and stay, see {}", log.display()),
         ),
         Link::Stopped => (
             "The minion is not running".into(),
@@ -124,6 +178,15 @@ pub fn no_verdict_before_restart(host: &Host) -> Problem {
         .hint(hint)
 }
 
+pub fn supervisor_must_restart(host: &Host) -> Problem {
+    let hint = format!("restart it in whatever runs it, then run `{}`", host.layout.own_command("status --wait"));
+    Problem::new(
+        Status::NotJoined,
+        "the minion runs with its old configuration, and no init system is here to restart it",
+    )
+    .hint(hint)
+}
+
 pub fn masterless_cannot_wait(minion: &Settings) -> anyhow::Error {
     let key = if minion.text("master_type").as_deref() == Some("disable") { "master_type" } else { "file_client" };
     let message = format!(
@@ -143,11 +206,14 @@ pub fn say_what_runs(host: &Host, restarts: &Restarts, verdict: Option<&Verdict>
     let id = verdict.and_then(|_| host.minion_id());
     let as_id = id.as_ref().map(|id| format!(" as {id}")).unwrap_or_default();
     let took = format!("({}{})", report.elapsed(), if changed { "" } else { "; nothing had to change" });
-    // A minion that still needs a restart does not run this version, or this configuration. A refused one ends by itself.
     let mut running = restarts.running.clone();
-    let has_ended = verdict.is_some_and(|verdict| verdict.link.is_refused())
-        && readiness::is_running(host, &host.service(Daemon::Minion)).is_ok_and(|is_running| !is_running);
-    running.retain(|daemon| !((restarts.waits_for_job || has_ended) && *daemon == Daemon::Minion));
+    running.retain(|daemon| match host.processes.get(daemon) {
+        Some(process) => processes::is_alive(process),
+        None => readiness::is_running(host, &host.service(*daemon)).unwrap_or(false),
+    });
+    // A minion that still needs a restart does not run this version, or this configuration.
+    let is_down = verdict.is_some_and(|verdict| verdict.link == Link::Stopped || verdict.has_crashed());
+    running.retain(|daemon| !((restarts.waits_for_job || is_down) && *daemon == Daemon::Minion));
     running.sort_by_key(|daemon| *daemon == Daemon::Minion);
     let names = listing(running.iter().map(|daemon| daemon.program()));
     report.say(&match running.len() {
@@ -163,10 +229,13 @@ pub fn say_what_runs(host: &Host, restarts: &Restarts, verdict: Option<&Verdict>
     {
         report.say(&format!("The id becomes {next_id} when the minion restarts"));
     }
+    if !link::has_fingerprint_to_compare(host, &verdict.link) {
+        return;
+    }
     if let Some(fingerprint) = link::fingerprint(host) {
         report.say(&format!("Key fingerprint: {fingerprint}"));
     }
-    for (whole, when) in link::whole_fingerprints(host).into_iter().filter(|_| verdict.link != Link::Accepted) {
-        report.say(&format!("As the salt-key of Salt 3008 prints it{when}: {whole}"));
+    for (whole, when) in link::whole_fingerprints(host) {
+        report.say(&format!("As the salt-key of {WHOLE_FILE_VERSIONS} prints it{when}: {whole}"));
     }
 }

@@ -29,13 +29,13 @@ pub fn explain(error: anyhow::Error, actions: &[Action], host: &Host) -> anyhow:
 
 pub fn terminate(service: &Service) -> Result<()> {
     // The first process passes the signal on, and waits for the others.
-    processes::of(service).into_iter().take(1).for_each(processes::terminate);
-    let has_ended = clock::poll(STOP_LIMIT, || Ok(processes::of(service).is_empty().then_some(())))?;
+    processes::of(service, None)?.into_iter().take(1).for_each(processes::terminate);
+    let has_ended = clock::poll(STOP_LIMIT, || Ok(processes::of(service, None)?.is_empty().then_some(())))?;
     has_ended.map_or_else(|| kill(service), Ok)
 }
 
 pub fn kill(service: &Service) -> Result<()> {
-    let running: Vec<_> = processes::of(service).into_iter().filter_map(processes::identify).collect();
+    let running: Vec<_> = processes::of(service, None)?.into_iter().filter_map(processes::identify).collect();
     running.iter().for_each(|process| processes::kill(process.id));
     let have_ended = || Ok((!running.iter().any(processes::is_alive)).then_some(()));
     clock::poll(KILL_LIMIT, have_ended)?.with_context(|| format!("{} will not end", service.name))
@@ -47,6 +47,6 @@ pub fn await_key(host: &Host, path: &Path) -> Result<()> {
 }
 
 pub fn await_stop(host: &Host, service: &Service) -> Result<()> {
-    let has_stopped = || Ok((!host.system.init.state(service, &host.disk)?.running).then_some(()));
+    let has_stopped = || Ok((!host.state_now(service)?.needs_stop()).then_some(()));
     clock::poll(STOP_LIMIT, has_stopped)?.with_context(|| format!("{} is still running", service.name))
 }

@@ -35,19 +35,21 @@ impl Host {
         host.has_watcher = files::is_locked(&layout.watcher_lock());
         for daemon in Daemon::ALL.into_iter().filter(|daemon| host.has(*daemon)).collect::<Vec<_>>() {
             let service = host.service(daemon);
-            let state = host.system.init.state(&service, &host.disk)?;
-            let mut running = if state.running { processes::of(&service) } else { Vec::new() };
+            let state = host.state_now(&service)?;
+            let mut running = if state.running { processes::of(&service, state.process)? } else { Vec::new() };
             if daemon == Daemon::Minion {
                 host.minion_folder =
                     state.folder.clone().filter(|folder| !host.disk.is_same_file(folder, &layout.config));
             }
             if daemon == Daemon::Minion && state.running {
-                if running.is_empty() && host.minion_folder.is_none() {
+                if host.minion_folder.is_none() && processes::of(&service, None)?.is_empty() {
                     host.minion_folder = processes::folder_given_to(&service).map(PathBuf::from);
-                    running = processes::of(&host.service_as_run());
+                    running = processes::of(&host.service_as_run(), state.process)?;
                 }
                 host.minion_gave_up = link::has_given_up(&host, &running);
-                host.salt_job = processes::salt_job(&service).filter(|_| layout.is_system());
+                if layout.is_system() {
+                    host.salt_job = processes::salt_job(&service, &running)?;
+                }
             }
             host.processes.extend(running.first().and_then(|first| Some((daemon, processes::identify(*first)?))));
             host.states.insert(daemon, state);

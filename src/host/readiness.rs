@@ -21,11 +21,15 @@ const GRACE: Duration = Duration::from_secs(10);
 
 pub fn wait_until_up(host: &Host, service: &Service) -> Result<()> {
     let (settings, start) = (host.settings(service.daemon), Stopwatch::start());
-    let mut was_seen = false;
+    let (mut was_seen, mut first_seen) = (false, None);
     let up = clock::poll(START_LIMIT, || {
-        let running = processes::of(service);
+        let state = host.state_now(service)?;
+        let running = processes::of(service, state.process)?;
+        // A supervisor replaces a daemon that has crashed, perhaps between two looks.
+        let is_replaced = first_seen.is_some_and(|first| !processes::is_alive(&first));
+        first_seen = first_seen.or(state.process.and_then(processes::identify));
         was_seen |= !running.is_empty();
-        if !running.is_empty() || is_running(host, service)? {
+        if (!running.is_empty() || state.running) && !is_replaced {
             return Ok(is_up(service.daemon, &settings, &running, start.elapsed()).then_some(()));
         }
         // A minion whose key is refused exits by itself. It did start, and the closing lines give the verdict.
@@ -47,7 +51,9 @@ pub fn wait_until_up(host: &Host, service: &Service) -> Result<()> {
         // A syndic shares the minion's key, and would race it to make one. The minion makes none until its master's
         // name resolves, so a line in the log ends the wait too.
         let has_key = || files::length(&settings.pki().join("minion.pub")).is_ok_and(|length| length > 0);
-        clock::poll(GRACE, || Ok((has_key() || last_answer(host, &processes::of(service)).is_some()).then_some(())))?;
+        clock::poll(GRACE, || {
+            Ok((has_key() || last_answer(host, &host.processes_of(service)?).is_some()).then_some(()))
+        })?;
     }
     Ok(())
 }
@@ -77,7 +83,7 @@ fn answers(master: &Settings, port: u16) -> bool {
 }
 
 pub fn is_running(host: &Host, service: &Service) -> Result<bool> {
-    Ok(host.system.init.state(service, &host.disk)?.running)
+    Ok(host.state_now(service)?.running)
 }
 
 pub fn died(host: &Host, service: &Service) -> anyhow::Error {

@@ -3,14 +3,16 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Host;
 use crate::base::checksum::sha256;
 use crate::model::daemon::Daemon;
-use crate::model::process::Loaded;
+use crate::model::process::{Loaded, Process};
 use crate::model::receipt::Fact;
-use crate::os::{machine, processes};
+use crate::model::service::{Service, State};
+use crate::os::{clock, machine, processes};
 use crate::salt::ask::{WRITTEN_BY_SALT, configuration_files};
 
 /// Python takes longer than this to get as far as reading a file, and the kernel's clocks agree more closely.
@@ -19,6 +21,40 @@ const CLOCK_SLACK: Duration = Duration::from_millis(150);
 const LONGEST_START: Duration = Duration::from_secs(30);
 
 impl Host {
+    /// As `state`, but asks the init system anew.
+    pub fn state_now(&self, service: &Service) -> Result<State> {
+        let mut state = self.system.init.state(service, &self.disk)?;
+        // In a container, a supervisor that we do not know may run the minion.
+        if !self.system.booted && service.daemon == Daemon::Minion {
+            state.running = !processes::of(service, None)?.is_empty();
+        }
+        Ok(state)
+    }
+
+    /// The daemon's processes now, the main one first.
+    pub fn processes_of(&self, service: &Service) -> Result<Vec<i32>> {
+        processes::of(service, self.system.init.state(service, &self.disk)?.process)
+    }
+
+    /// The daemon's main process now, where processes can be seen.
+    pub fn main_process(&self, daemon: Daemon) -> Result<Option<Process>> {
+        let service = if daemon == Daemon::Minion { self.service_as_run() } else { self.service(daemon) };
+        Ok(self.processes_of(&service)?.first().copied().and_then(processes::identify))
+    }
+
+    /// Whether `seal` has taken the minion's identity away, and nothing has given it a new one since.
+    pub fn is_sealed(&self) -> bool {
+        let (settings, state) = (self.settings(Daemon::Minion), self.state(Daemon::Minion));
+        let has_identity = self.disk.exists(settings.pki().join("minion.pem")) || self.disk.exists(settings.id_file());
+        self.receipt.sealed && !has_identity && !state.needs_stop()
+    }
+
+    /// Whether no run of ours has seen this process come up, and it is too young to have shown that it will stay.
+    pub fn has_just_started(&self, daemon: Daemon) -> bool {
+        let started = self.processes.get(&daemon).and_then(|process| processes::started_at(process.id));
+        self.loaded(daemon).is_none() && started.is_some_and(|started| clock::now() < started + LONGEST_START)
+    }
+
     /// Whether the daemon runs with other configuration or code than is on disk.
     pub fn needs_restart(&self, daemon: Daemon) -> bool {
         let reads_our_folder = daemon != Daemon::Minion || self.other_minion_folder().is_none();
@@ -98,18 +134,30 @@ impl Host {
         // Someone else has started it, or the boot has. Only the files' times can tell then.
         let Some(started) = processes::started_at(now.process.id) else { return false };
         let has_other_id = now.id.is_some_and(|id| self.minion_goes_by(&id) == Some(false));
-        has_other_id || self.has_files_newer_than(daemon, started + CLOCK_SLACK)
+        has_other_id || self.has_files_newer_than(daemon, started + CLOCK_SLACK, &now.digest)
     }
 
-    fn has_files_newer_than(&self, daemon: Daemon, started: Timestamp) -> bool {
+    fn has_files_newer_than(&self, daemon: Daemon, started: Timestamp, digest: &str) -> bool {
         let (settings, own) = (self.settings(daemon), daemon.configured_by());
+        // A clock that was set back leaves such times, and so does a copy from a machine whose clock is ahead.
+        let is_misdated = |path: &Path| {
+            let latest = self.disk.changed_at(path).map_or(clock::now(), |changed| changed.min(clock::now()));
+            self.disk.modified_at(path) > Some(latest + CLOCK_SLACK)
+        };
+        let are_as_last_loaded = self.receipt.loaded.get(&daemon).is_some_and(|then| then.digest == digest);
+        let is_as_we_wrote_it = |path: &Path| {
+            self.receipt.written.get(path).is_some_and(|sum| self.disk.inspect(path, sha256).as_ref() == Some(sum))
+        };
         let is_newer = |path: &Path| {
+            if is_misdated(path) && (are_as_last_loaded || is_as_we_wrote_it(path)) {
+                return false;
+            }
             let was_written = self.disk.modified_at(path).is_some_and(|written| written > started);
             // `cp -p` leaves only the time of change, which Salt moves too as it sets owners during its start.
             was_written || self.disk.changed_at(path).is_some_and(|changed| changed > started + LONGEST_START)
         };
-        let code_is_newer =
-            self.disk.created_at(&self.layout.command(daemon.program())).is_some_and(|made| made > started);
+        let code_made = self.disk.created_at(&self.layout.command(daemon.program()));
+        let code_is_newer = code_made.is_some_and(|made| made > started && made <= clock::now());
 
         // A file that is gone, or was moved in, has left its time on the folder, unless Salt has written there last.
         let drop_ins = self.layout.config.join(format!("{}.d", own.name()));
@@ -117,7 +165,8 @@ impl Host {
         let explains_folder = |name: &&str| {
             self.disk.modified_at(&drop_ins.join(name)).is_some_and(|time| Some(time + CLOCK_SLACK) >= folder_time)
         };
-        let lost_a_file = folder_time > Some(started) && !WRITTEN_BY_SALT.iter().any(explains_folder);
+        let lost_a_file =
+            folder_time > Some(started) && !is_misdated(&drop_ins) && !WRITTEN_BY_SALT.iter().any(explains_folder);
 
         code_is_newer
             || lost_a_file
@@ -130,7 +179,7 @@ impl Host {
         if settings.text("hash_type").is_some_and(|hash| hash != "sha256") || settings.text("hash_id").is_some() {
             return None;
         }
-        let mut buses = processes::sockets(&processes::of(&self.service_as_run())).listening_paths;
+        let mut buses = processes::sockets(&self.processes_of(&self.service_as_run()).ok()?).listening_paths;
         buses.retain(|path| path.contains("/minion_event_"));
         let name = format!("/minion_event_{}_", &sha256(id.as_bytes())[..10]);
         (!buses.is_empty()).then(|| buses.iter().any(|path| path.contains(&name)))

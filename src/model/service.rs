@@ -29,7 +29,9 @@ pub struct State {
     pub defined: bool,
     pub enabled: bool,
     pub running: bool,
-    /// It is down, and its supervisor will start it again unless it is stopped.
+    /// Its main process, if it runs and the init system or a pid file names that.
+    pub process: Option<i32>,
+    /// It is on its way up or down, or its supervisor will start it again unless it is stopped.
     pub restarting: bool,
     pub masked: bool,
     /// The user that the init system starts it as, if the definition names one.

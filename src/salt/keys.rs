@@ -1,10 +1,14 @@
 //! Fingerprints of Salt's keys.
 //!
-//! Minions, and `salt-key` up to Salt 3007, hash a key's base64 text. Salt 3008's `salt-key` hashes the whole file.
+//! Minions hash a key's base64 text, and so does `salt-key`, except in early releases of Salt 3008. There it hashes the
+//! whole file.
 
 use ring::digest::{self, Algorithm};
 
-/// For hints. Salt 3008's own `salt-key -F` prints a form that no minion takes.
+/// Whose `salt-key` prints the whole file's fingerprint.
+pub const WHOLE_FILE_VERSIONS: &str = "Salt 3008 before 3008.7";
+
+/// For hints. An early Salt 3008's own `salt-key -F` prints a form that no minion takes.
 pub const WHERE_TO_FIND_FINGER: &str = "the master_finger that `minion-bootstrap status` prints on the master";
 
 pub fn fingerprint(pem: &str) -> String {

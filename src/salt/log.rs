@@ -21,7 +21,9 @@ const ANSWERS: [(&str, Link); 9] = [
 ];
 
 /// The parts of Salt that render and run states and jobs. Their errors quote commands, output and pillar.
-const WORK_LOGGERS: [&str; 7] = [
+const WORK_LOGGERS: [&str; 8] = [
+    // Each job of Salt 3008 ends with a complaint about the tasks that it has inherited.
+    "asyncio",
     "salt.state",
     "salt.loaded.",
     "salt.template",
@@ -98,6 +100,11 @@ impl<'a> Log<'a> {
             .or(errors().next())
             .map(Entry::in_full)
     }
+}
+
+/// Whether an error is the answer of a master that no longer speaks this minion's protocol.
+pub fn is_refused_protocol(error: &str) -> bool {
+    error.contains("bad load")
 }
 
 /// Whether any of the minion's processes, past or present, has been told that its key is pending.

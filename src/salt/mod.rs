@@ -3,6 +3,7 @@
 pub mod ask;
 mod block;
 pub mod bytecode;
+pub mod check;
 pub mod document;
 pub mod given;
 pub mod glob;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Init, control};
+use super::{Init, control, watcher};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -36,9 +36,7 @@ impl Init for Launchd {
 
     /// It is off at boot until `enable` overrides that.
     fn define(&self, service: &Service) -> Vec<Action> {
-        let as_text = |word: &String| word.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        let words: String =
-            service.command.argv.iter().map(|word| format!("<string>{}</string>", as_text(word))).collect();
+        let words = as_xml(&service.command);
         let definition = format!(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\">\n<dict>\n  \
              <key>Label</key><string>{}</string>\n  \
@@ -74,16 +72,45 @@ impl Init for Launchd {
     fn restart(&self, _service: &Service) -> Option<Command> {
         None
     }
+
+    /// launchd reads the definition at the next boot, and does not stop a job whose file is removed.
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let definition = format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\">\n<dict>\n  \
+             <key>Label</key><string>{}</string>\n  \
+             <key>ProgramArguments</key><array>{}</array>\n  \
+             <key>RunAtLoad</key><true/>\n  \
+             <key>AbandonProcessGroup</key><true/>\n\
+             </dict>\n</plist>\n",
+            watcher::NAME,
+            as_xml(&command),
+        );
+        vec![Action::write_untracked(watcher_file(), definition, Access::Everyone), self.detach(command)]
+    }
+
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        watcher::remove(disk, watcher_file(), [])
+    }
+}
+
+fn watcher_file() -> String {
+    format!("/Library/LaunchDaemons/{}.plist", watcher::NAME)
+}
+
+fn as_xml(command: &Command) -> String {
+    let as_text = |word: &String| word.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    command.argv.iter().map(|word| format!("<string>{}</string>", as_text(word))).collect()
 }
 
 /// `job` is what launchd prints of it, if it is loaded.
 fn state_of(label: &str, definition: &str, job: Option<&str>, overrides: &str) -> State {
-    let running = job.is_some_and(|job| job.lines().any(|line| line.trim().starts_with("pid = ")));
+    let process = job.and_then(|job| job.lines().find_map(|line| line.trim().strip_prefix("pid = ")?.parse().ok()));
+    let running = process.is_some();
     let overridden = overrides.lines().find_map(|line| line.trim().strip_prefix(&format!("\"{label}\" => ")));
     let is_off_by_itself = definition.split_whitespace().collect::<String>().contains("<key>Disabled</key><true/>");
     // Before macOS 12, the words were `true` for disabled and `false` for enabled.
     let enabled = overridden.map_or(!is_off_by_itself, |word| matches!(word, "enabled" | "false"));
-    State { defined: true, enabled, running, restarting: job.is_some() && !running, ..State::default() }
+    State { defined: true, enabled, running, process, restarting: job.is_some() && !running, ..State::default() }
 }
 
 fn file_of(service: &Service) -> String {

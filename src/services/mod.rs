@@ -10,6 +10,7 @@ mod scm;
 mod spawned;
 mod systemd;
 mod sysv;
+mod watcher;
 
 use std::time::Duration;
 
@@ -108,6 +109,11 @@ pub trait Init: Sync {
         self.disable(service)
     }
 
+    /// Comes before every start and restart: failures of the past must not keep it from starting.
+    fn forget_failures(&self, _service: &Service) -> Vec<Action> {
+        Vec::new()
+    }
+
     /// Always follows `enable`.
     fn start(&self, service: &Service) -> Vec<Action>;
     fn stop(&self, service: &Service) -> Vec<Action>;
@@ -119,12 +125,12 @@ pub trait Init: Sync {
         Action::Spawn { command, output: None }
     }
 
-    /// As `detach`, for the watcher of a change. Where the init system can, it also starts it again after a boot.
+    /// As `detach`, for the watcher of a change. It also has it started again after a boot.
     fn start_watcher(&self, command: Command) -> Vec<Action> {
         vec![self.detach(command)]
     }
 
-    /// Empty if nothing of a watcher is left.
+    /// Empty if nothing of a watcher is left. A running one is not stopped: it may be the one who asks.
     fn remove_watcher(&self, _disk: &Disk) -> Vec<Action> {
         Vec::new()
     }
@@ -136,5 +142,28 @@ pub trait Init: Sync {
 
     fn runs_proxies(&self) -> bool {
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_init_system_has_the_watcher_back_after_a_boot_and_can_forget_it() {
+        for init in ALL {
+            let start = init.start_watcher(Command::new("/opt/my tools/minion-bootstrap").arg("watch"));
+            let (clean, name) = (Disk::new(false), init.name());
+            assert!(init.remove_watcher(&clean).is_empty(), "{name}");
+            let mut disk = clean.after(&start);
+            if name == "scm" {
+                disk.foresee(&[Action::write_untracked(scm::task_file(), "", crate::model::access::Access::Everyone)]);
+            }
+            let removal = init.remove_watcher(&disk);
+            assert!(!removal.is_empty(), "{name}");
+            let written = start.iter().filter_map(Action::created_path);
+            assert_eq!(written.filter(|path| disk.after(&removal).exists(path)).count(), 0, "{name}");
+            assert!(!removal.iter().any(|action| action.to_string().contains("stop")), "{name}");
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Init, control};
+use super::{Init, control, watcher};
 use crate::base::shell::quote;
 use crate::model::access::Access;
 use crate::model::action::Action;
@@ -73,6 +73,28 @@ impl Init for OpenRc {
     fn restart(&self, service: &Service) -> Option<Command> {
         Some(rc_service(service, "restart"))
     }
+
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let script = format!(
+            "#!/sbin/openrc-run\ndescription='Keep or roll back the last change of minion-bootstrap'\n\n\
+             depend() {{\n\tuse net\n\tafter salt-minion\n}}\n\nstart() {{\n\t{}\n}}\n",
+            watcher::in_background(&command),
+        );
+        vec![
+            watcher::write_script(watcher_script(), script),
+            control("rc-update").args(["add", watcher::NAME, "default"]).into(),
+            self.detach(command),
+        ]
+    }
+
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        let link = Path::new("/etc/runlevels/default").join(watcher::NAME);
+        watcher::remove(disk, watcher_script(), [Action::Remove(link)])
+    }
+}
+
+fn watcher_script() -> String {
+    format!("/etc/init.d/{}", watcher::NAME)
 }
 
 fn script_of(service: &Service) -> String {

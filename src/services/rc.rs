@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 
-use super::{Init, control};
+use super::{Init, control, watcher};
 use crate::base::shell::quote;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::service::{Service, State};
-use crate::os::{Disk, probe};
+use crate::os::{Disk, probe, processes};
+
+const WATCHER_SCRIPT: &str = "/usr/local/etc/rc.d/minion_bootstrap_watcher";
 
 pub struct Rc;
 
@@ -29,7 +31,10 @@ impl Init for Rc {
     fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         let defined = disk.exists(script_of(service));
         let ask = |verb| anyhow::Ok(defined && probe::succeeds(run(verb, service))?);
-        Ok(State { defined, enabled: ask("enabled")?, running: ask("onestatus")?, ..State::default() })
+        // The port's script goes by a command line that Salt changes, so it may not find its own daemon.
+        let process = processes::of(service, None)?.first().copied();
+        let running = process.is_some() || ask("onestatus")?;
+        Ok(State { defined, enabled: ask("enabled")?, running, process, ..State::default() })
     }
 
     /// Under daemon(8), since rc knows a process by its command line and Salt changes its own.
@@ -54,15 +59,30 @@ impl Init for Rc {
     }
 
     fn start(&self, service: &Service) -> Vec<Action> {
-        vec![run("start", service).into()]
+        vec![run("onestart", service).into()]
     }
 
     fn stop(&self, service: &Service) -> Vec<Action> {
-        vec![run("onestop", service).into()]
+        vec![run("onestop", service).may_fail().into(), Action::Terminate(service.clone())]
     }
 
-    fn restart(&self, service: &Service) -> Option<Command> {
-        Some(run("onerestart", service))
+    /// A script that cannot find its daemon would start a second.
+    fn restart(&self, _service: &Service) -> Option<Command> {
+        None
+    }
+
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let script = format!(
+            "#!/bin/sh\n# PROVIDE: minion_bootstrap_watcher\n# REQUIRE: LOGIN salt_minion\n\n. /etc/rc.subr\n\n\
+             name=minion_bootstrap_watcher\nstart_cmd={}\nstop_cmd=:\n\
+             export PATH=\"$PATH:/usr/local/sbin:/usr/local/bin\"\n\nrun_rc_command \"$1\"\n",
+            quote(&format!("/usr/sbin/daemon -f {}", command.line())),
+        );
+        vec![watcher::write_script(WATCHER_SCRIPT, script), self.detach(command)]
+    }
+
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        watcher::remove(disk, WATCHER_SCRIPT, [])
     }
 }
 

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 
-use super::{Init, control};
+use super::{Init, control, watcher};
 use crate::base::shell::quote;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::service::{Service, State};
 use crate::os::{Disk, probe};
+
+/// rc makes variables of a name, so it can have no hyphen.
+const WATCHER: &str = "minion_bootstrap_watcher";
 
 pub struct Rcctl;
 
@@ -64,6 +67,22 @@ impl Init for Rcctl {
     /// `-f` acts on a service that is not enabled too.
     fn restart(&self, service: &Service) -> Option<Command> {
         Some(control("rcctl").args(["-f", "restart", &service.name]))
+    }
+
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let script = format!(
+            "#!/bin/ksh\ndaemon={}\n\n. /etc/rc.d/rc.subr\n\nrc_bg=YES\nrc_reload=NO\n\nrc_cmd $1\n",
+            quote(&command.line()),
+        );
+        vec![
+            watcher::write_script(format!("/etc/rc.d/{WATCHER}"), script),
+            control("rcctl").args(["enable", WATCHER]).into(),
+            self.detach(command),
+        ]
+    }
+
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        watcher::remove(disk, format!("/etc/rc.d/{WATCHER}"), [control("rcctl").args(["disable", WATCHER]).into()])
     }
 }
 

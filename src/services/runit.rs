@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Init, control};
+use super::{Init, control, watcher};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -32,10 +32,15 @@ impl Init for Runit {
 
     fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         let defined = disk.exists(folder(service).join("run"));
+        let status = if defined { probe::run(sv("status", service))?.stdout } else { String::new() };
+        // What follows a semicolon is about the service's logger.
+        let status = status.split(';').next().unwrap_or_default();
+        let running = status.starts_with("run:");
         Ok(State {
             defined,
             enabled: disk.exists(link(service)) && !disk.exists(folder(service).join("down")),
-            running: defined && probe::run(sv("status", service))?.stdout.starts_with("run:"),
+            running,
+            restarting: !running && status.contains("want up"),
             ..State::default()
         })
     }
@@ -79,6 +84,16 @@ impl Init for Runit {
 
     fn restart(&self, service: &Service) -> Option<Command> {
         Some(sv("restart", service))
+    }
+
+    /// The service only launches the watcher, since runit stops a service whose folder is removed.
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let script = format!("#!/bin/sh\n{}\nexec sv once .\n", watcher::in_background(&command));
+        vec![watcher::write_script(Path::new(ENABLED).join(watcher::NAME).join("run"), script), self.detach(command)]
+    }
+
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        watcher::remove(disk, Path::new(ENABLED).join(watcher::NAME), [])
     }
 }
 

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Init, LIMIT};
+use super::{Init, LIMIT, control, watcher};
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::layout::Layout;
 use crate::model::service::{Service, State};
 use crate::model::windows::{Change, SALT_KEY, Start, set_places, set_service_arguments, wrapper_key};
-use crate::os::{Disk, processes, windows_api};
+use crate::os::{Disk, env, processes, windows_api};
 
 /// The vendor's, in milliseconds. The wrapper's own would kill a minion within seconds, and restart one at once.
 const WAITS: [[&str; 2]; 3] =
@@ -34,12 +34,13 @@ impl Init for Scm {
     /// The service says that it runs while its minion crashes over and over, so the minion's processes count.
     fn state(&self, service: &Service, _disk: &Disk) -> Result<State> {
         let Some(status) = windows_api::service_status(&service.name)? else { return Ok(State::default()) };
-        let running = !status.is_stopping && !processes::of(service).is_empty();
+        let running = !status.is_stopping && !processes::of(service, None)?.is_empty();
         let arguments = windows_api::registry_text(&wrapper_key(&service.name), "AppParameters");
         Ok(State {
             defined: true,
             enabled: status.start == Start::AtBoot,
             running,
+            process: None,
             restarting: !running && !status.is_stopped,
             masked: status.start == Start::Never,
             user: status.account,
@@ -96,6 +97,29 @@ impl Init for Scm {
     fn restart(&self, _service: &Service) -> Option<Command> {
         None
     }
+
+    /// A scheduled task, since a service could not be removed without stopping it.
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let line = command.argv.iter().map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" ");
+        let task = ["/create", "/f", "/tn", watcher::NAME, "/sc", "onstart", "/ru", "SYSTEM", "/tr", &line];
+        vec![schtasks().args(task).into(), self.detach(command)]
+    }
+
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        watcher::remove(disk, task_file(), [schtasks().args(["/delete", "/f", "/tn", watcher::NAME]).may_fail().into()])
+    }
+}
+
+fn system_folder() -> String {
+    format!(r"{}\System32", env::variable("SystemRoot").unwrap_or_else(|| r"C:\Windows".into()))
+}
+
+fn schtasks() -> Command {
+    control(&format!(r"{}\schtasks.exe", system_folder()))
+}
+
+pub(super) fn task_file() -> PathBuf {
+    format!(r"{}\Tasks\{}", system_folder(), watcher::NAME).into()
 }
 
 fn folder_in(arguments: &str) -> Option<PathBuf> {

@@ -26,7 +26,7 @@ impl Init for Spawned {
     }
 
     fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
-        let running = !processes::of(service).is_empty();
+        let running = !processes::of(service, None)?.is_empty();
         // Every program is there, so a daemon counts as set up once it has been started.
         Ok(State { defined: running || disk.exists(output(service)), running, ..State::default() })
     }

@@ -23,7 +23,9 @@ impl Init for Systemd {
     }
 
     fn is_running(&self) -> bool {
-        files::exists(Path::new("/run/systemd/system")) && !processes::in_chroot()
+        // A chroot can have the outer `/run`, and process ids of its own. Its first process is then no systemd.
+        let is_first = processes::name_of_first().is_none_or(|name| name == "systemd");
+        files::exists(Path::new("/run/systemd/system")) && !processes::in_chroot() && is_first
     }
 
     fn is_installed(&self) -> bool {
@@ -32,17 +34,23 @@ impl Init for Systemd {
 
     fn state(&self, service: &Service, _disk: &Disk) -> Result<State> {
         // Its exit status only repeats the word that it prints.
-        let at_boot = probe::run(systemctl("is-enabled", service))?.stdout.trim().to_string();
-        let defined = !matches!(at_boot.as_str(), "" | "not-found");
+        let is_booted = self.is_running();
+        let ask = systemctl("is-enabled", service);
+        let at_boot = probe::run(if is_booted { ask } else { ask.env("SYSTEMD_OFFLINE", "1") })?.stdout;
+        let at_boot = at_boot.trim();
+        let defined = !matches!(at_boot, "" | "not-found");
         let mut properties = String::new();
-        if defined && self.is_running() {
-            properties = probe::output(systemctl("show", service).arg("--property=ActiveState,User"))?;
+        // A daemon runs on when its unit's file is removed.
+        if is_booted {
+            properties = probe::output(systemctl("show", service).arg("--property=ActiveState,MainPID,User"))?;
         }
         let property = |name: &str| properties.lines().find_map(|line| line.strip_prefix(name));
         Ok(State {
             defined,
             enabled: at_boot == "enabled",
             running: matches!(property("ActiveState="), Some("active" | "reloading")),
+            process: property("MainPID=").and_then(|id| id.parse().ok()).filter(|id| *id != 0),
+            restarting: matches!(property("ActiveState="), Some("activating" | "deactivating")),
             masked: at_boot.starts_with("masked"),
             user: property("User=").filter(|user| !user.is_empty()).map(String::from),
             ..State::default()
@@ -59,8 +67,9 @@ impl Init for Systemd {
         let after = if service.daemon == Daemon::Master { "" } else { " salt-master.service" };
         // A rejected minion exits with status 0, and stays down as the vendor's does.
         let unit = format!(
-            "[Unit]\nDescription=Salt {}\nAfter=network.target{after}\n\n\
-             [Service]\nExecStart={}\nKillMode=mixed\nLimitNOFILE=100000\n\n\
+            "[Unit]\nDescription=Salt {}\nAfter=network.target{after}\n\
+             StartLimitIntervalSec=300\nStartLimitBurst=10\n\n\
+             [Service]\nExecStart={}\nRestart=on-failure\nRestartSec=15\nKillMode=mixed\nLimitNOFILE=100000\n\n\
              [Install]\nWantedBy=multi-user.target\n",
             service.daemon.name(),
             words.join(" "),
@@ -78,6 +87,11 @@ impl Init for Systemd {
 
     fn disable(&self, service: &Service) -> Vec<Action> {
         vec![systemctl("disable", service).into()]
+    }
+
+    /// It fails for a unit that is not loaded, which has no failures either.
+    fn forget_failures(&self, service: &Service) -> Vec<Action> {
+        vec![systemctl("reset-failed", service).may_fail().into()]
     }
 
     fn start(&self, service: &Service) -> Vec<Action> {
@@ -120,7 +134,6 @@ impl Init for Systemd {
         ]
     }
 
-    /// The watcher is not stopped: it ends by itself once the change is decided, and it may be the one who asks.
     fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
         let files = [Path::new(UNITS).join("multi-user.target.wants").join(WATCHER), Path::new(UNITS).join(WATCHER)];
         if disk.exists(&files[1]) { [files.map(Action::Remove).into(), self.reload()].concat() } else { Vec::new() }

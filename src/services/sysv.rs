@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Init, control};
+use super::{Init, control, watcher};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -72,6 +72,23 @@ impl Init for SysV {
     fn restart(&self, service: &Service) -> Option<Command> {
         Some(run("restart", service))
     }
+
+    fn start_watcher(&self, command: Command) -> Vec<Action> {
+        let script = include_str!("sysv_watcher.sh").replace("@START@", &watcher::in_background(&command));
+        vec![
+            watcher::write_script(watcher_script(), script),
+            Command::script(AT_BOOT).args(["enable", watcher::NAME]).into(),
+            self.detach(command),
+        ]
+    }
+
+    fn remove_watcher(&self, disk: &Disk) -> Vec<Action> {
+        watcher::remove(disk, watcher_script(), [Command::script(AT_BOOT).args(["disable", watcher::NAME]).into()])
+    }
+}
+
+fn watcher_script() -> String {
+    format!("/etc/init.d/{}", watcher::NAME)
 }
 
 fn script_of(service: &Service) -> String {

@@ -1,12 +1,37 @@
 //! The keys of the minion and the master on this host, and their fingerprints.
 
+use std::path::PathBuf;
+
 use crate::host::Host;
 use crate::model::daemon::Daemon;
+use crate::model::link::Link;
 use crate::salt::{keys, log};
 
 fn key(host: &Host, daemon: Daemon, name: &str) -> Option<String> {
-    let is_elsewhere = daemon == Daemon::Minion && host.other_minion_folder().is_some();
-    host.disk.text(host.settings(daemon).pki().join(name)).filter(|_| !is_elsewhere)
+    if daemon == Daemon::Minion && host.other_minion_folder().is_some() {
+        return None;
+    }
+    host.disk.text(host.settings(daemon).pki().join(name)).filter(|text| !text.trim().is_empty())
+}
+
+/// A power cut can leave these.
+pub fn empty_key_files(host: &Host, daemon: Daemon) -> Vec<PathBuf> {
+    let names: &[&str] = match daemon {
+        Daemon::Master => &["master.pem", "master.pub"],
+        _ => &["minion.pem", "minion.pub", "minion_master.pub"],
+    };
+    let pki = host.settings(daemon).pki();
+    let is_empty = |file: &PathBuf| host.disk.inspect(file, |key| key.trim_ascii().is_empty()) == Some(true);
+    names.iter().map(|name| pki.join(name)).filter(is_empty).collect()
+}
+
+/// Whether someone has yet to decide on the minion's key. It has its master's key only once it has been accepted.
+pub fn has_fingerprint_to_compare(host: &Host, link: &Link) -> bool {
+    match link {
+        Link::Accepted | Link::Masterless | Link::Untrusted(_) => false,
+        Link::Pending | Link::Rejected | Link::Denied => true,
+        _ => key(host, Daemon::Minion, "minion_master.pub").is_none(),
+    }
 }
 
 pub fn fingerprint(host: &Host) -> Option<String> {
@@ -18,7 +43,7 @@ pub fn master_finger(host: &Host) -> Option<String> {
     Some(keys::fingerprint(&key(host, Daemon::Master, "master.pub")?))
 }
 
-/// What Salt 3008's `salt-key` may print for the minion's key, the likelier first, each with when it does.
+/// What the `salt-key` of Salt 3008 before 3008.7 may print for the minion's key, the likelier first, each with when it does.
 ///
 /// It hashes its own copy of the file. A key that the minion sent has lost its last line break on the way, and one
 /// that was put on the master beforehand, as salt-cloud does, still has it.

@@ -1,5 +1,6 @@
 //! How the running minion stands with each of its masters, told from its sockets and its log. No key is ever sent.
 
+mod check;
 mod evidence;
 mod keys;
 mod reach;
@@ -10,13 +11,17 @@ use std::time::Duration;
 use anyhow::Result;
 
 use self::evidence::{Contact, Evidence, Logged};
-pub use self::keys::{fingerprint, is_accepted_here, master_finger, translated_finger, whole_fingerprints};
+pub use self::keys::{
+    empty_key_files, fingerprint, has_fingerprint_to_compare, is_accepted_here, master_finger, translated_finger,
+    whole_fingerprints,
+};
 use self::reach::{Attempts, REACH_LIMIT};
 use super::Host;
 use crate::base::network::split_port;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
-pub use crate::model::link::{Link, Verdict};
+pub use crate::model::link::{Cause, Check, Link, Verdict};
+use crate::model::service::State;
 use crate::os::clock::{self, Stopwatch};
 use crate::os::{files, probe, processes};
 use crate::salt::Settings;
@@ -113,9 +118,10 @@ impl<'a> LinkProbe<'a> {
 
     fn look(&mut self) -> Result<Verdict> {
         let (host, service) = (self.host, self.host.service_as_run());
-        let running = processes::of(&service);
-        let is_running =
-            !running.is_empty() || (host.has(Daemon::Minion) && host.system.init.state(&service, &host.disk)?.running);
+        let state = if host.has(Daemon::Minion) { host.state_now(&service)? } else { State::default() };
+        // A minion that is being stopped keeps its connections for a while.
+        let running = if state.restarting { Vec::new() } else { processes::of(&service, state.process)? };
+        let is_running = state.running || !running.is_empty();
         let peers = self.peers(&running)?;
         let text = log_text(host);
         let log = Log::of(&text, &running);

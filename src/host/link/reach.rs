@@ -20,8 +20,16 @@ pub struct Reach {
     pub failure: Option<String>,
 }
 
+impl Reach {
+    pub fn is_known(&self) -> bool {
+        self.failure.is_some() || !self.addresses.is_empty()
+    }
+}
+
 struct Attempt {
     began: Stopwatch,
+    /// Set as soon as the name has resolved.
+    addresses: Arc<OnceLock<Vec<IpAddr>>>,
     outcome: Arc<OnceLock<Reach>>,
     earlier: Reach,
 }
@@ -42,9 +50,14 @@ impl Attempts {
                 reach
             }
             None if attempt.began.elapsed() < REACH_LIMIT => attempt.earlier.clone(),
-            None => Reach {
-                failure: Some(format!("{host} does not resolve, or does not answer on port {port}")),
-                ..attempt.earlier.clone()
+            None => match attempt.addresses.get().cloned() {
+                Some(addresses) => {
+                    Reach { addresses, failure: Some(format!("{host} does not answer on port {port}: timed out")) }
+                }
+                None => Reach {
+                    failure: Some(format!("the name {host} does not resolve: no name server has answered")),
+                    ..attempt.earlier.clone()
+                },
             },
         }
     }
@@ -53,19 +66,18 @@ impl Attempts {
 impl Attempt {
     fn begin(host: &str, port: u16, earlier: Reach) -> Self {
         let (host, outcome) = (host.to_string(), Arc::<OnceLock<Reach>>::default());
-        let slot = outcome.clone();
-        std::thread::spawn(move || slot.set(try_connect(&host, port)));
-        Self { began: Stopwatch::start(), outcome, earlier }
+        let addresses = Arc::<OnceLock<Vec<IpAddr>>>::default();
+        let (slot, resolved) = (outcome.clone(), addresses.clone());
+        std::thread::spawn(move || slot.set(try_connect(&host, port, &resolved)));
+        Self { began: Stopwatch::start(), addresses, outcome, earlier }
     }
 }
 
-fn try_connect(host: &str, port: u16) -> Reach {
+fn try_connect(host: &str, port: u16, resolved: &OnceLock<Vec<IpAddr>>) -> Reach {
     let Ok(places) = net::resolve(host, port) else {
         return Reach { addresses: Vec::new(), failure: Some(format!("the name {host} does not resolve")) };
     };
+    let addresses = resolved.get_or_init(|| places.iter().map(|place| place.ip().to_canonical()).collect()).clone();
     let error = net::try_connect(&places, REACH_LIMIT * 2).err();
-    Reach {
-        addresses: places.iter().map(|place| place.ip().to_canonical()).collect(),
-        failure: error.map(|error| format!("{host} does not answer on port {port}: {}", error.kind())),
-    }
+    Reach { addresses, failure: error.map(|error| format!("{host} does not answer on port {port}: {}", error.kind())) }
 }

@@ -3,6 +3,7 @@
 use std::os::windows::io::AsRawHandle;
 use std::time::Duration;
 
+use anyhow::Result;
 use jiff::Timestamp;
 use windows_sys::Win32::System::Threading::{PROCESS_TERMINATE, TerminateProcess};
 
@@ -16,17 +17,17 @@ pub const VISIBLE: bool = true;
 const TICKS_BEFORE_1970: i128 = 116_444_736_000_000_000;
 
 /// The processes of a daemon, parents first.
-pub fn of(service: &Service) -> Vec<i32> {
-    services::process_of(&service.name).map(|wrapper| of_service(wrapper).split_off(1)).unwrap_or_default()
+pub fn of(service: &Service, _main: Option<i32>) -> Result<Vec<i32>> {
+    Ok(services::process_of(&service.name).map(|wrapper| of_service(wrapper).split_off(1)).unwrap_or_default())
 }
 
 /// If a Salt job is running us: the process that must end before the minion may restart.
-pub fn salt_job(minion: &Service) -> Option<i32> {
-    let (all, members) = (all(), of(minion));
+pub fn salt_job(_minion: &Service, members: &[i32]) -> Result<Option<i32>> {
+    let all = all();
     let parent = |id: &i32| {
         all.iter().find(|entry| entry.id == *id && entry.is_child_of(entry.parent)).map(|entry| entry.parent)
     };
-    std::iter::successors(Some(std::process::id() as i32), parent).take(all.len()).find(|id| members.contains(id))
+    Ok(std::iter::successors(Some(std::process::id() as i32), parent).take(all.len()).find(|id| members.contains(id)))
 }
 
 /// Together with its id, this names one process for good. `None` once it has ended.

@@ -16,9 +16,27 @@ pub fn runs(command_line: &str, service: &Service) -> bool {
 /// Each with a space after it. `None` if the command line is another program's.
 pub fn arguments_of(command_line: &str, service: &Service) -> Option<String> {
     let line = format!("{command_line} ");
-    let (before, after) = line.split_once(&format!("/{} ", service.daemon.program()))?;
+    let name = format!("/{}", service.daemon.program());
+    let (before, after) = line.match_indices(&name).find_map(|(at, _)| {
+        let (ending, after) = line[at + name.len()..].split_once(' ')?;
+        // SUSE adds Python's version, as in `salt-minion-3.13`.
+        let is_version = ending.starts_with("-3") && ending[1..].chars().all(|c| c.is_ascii_digit() || c == '.');
+        (ending.is_empty() || is_version).then_some((&line[..at], after))
+    })?;
     let is_python = before.contains("/python") || before.starts_with("python") || !before.contains(' ');
     is_python.then(|| after.into())
+}
+
+/// Where Python does not fork, a daemon's children have this command line and not their parent's.
+pub fn is_worker(command_line: &str) -> bool {
+    ["from multiprocessing.spawn import", "from multiprocessing.forkserver import"]
+        .iter()
+        .any(|words| command_line.contains(words))
+}
+
+/// Salt adds these words to the title of a job's process.
+pub fn is_job(command_line: &str) -> bool {
+    [" ProcessPayload(", " Schedule("].iter().any(|words| command_line.contains(words))
 }
 
 /// The configuration folder on a service's command line. One that reads the usual folder has none.

@@ -6,12 +6,14 @@ use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use anyhow::Result;
 use jiff::Timestamp;
 use procfs::net::TcpState;
 use procfs::process::{FDTarget, Process, all_processes};
 use procfs::{Current, Uptime};
 
 use super::command_line;
+use super::family::{self, Row};
 use crate::model::process::Sockets;
 use crate::model::service::Service;
 use crate::os::clock;
@@ -42,9 +44,9 @@ fn shares_our_root(process: i32) -> Option<bool> {
     Some(identity(&format!("/proc/{process}/root/"))? == identity("/")?)
 }
 
-/// Whether process 1 has another root folder than ours. Its services are then not ours to start.
+/// Whether process 1 has another root folder than ours, or we have no `/proc`. No service is then ours to start.
 pub fn in_chroot() -> bool {
-    shares_our_root(1) == Some(false)
+    shares_our_root(1) == Some(false) || Process::myself().is_err()
 }
 
 /// The name of process 1, unless we are in a chroot.
@@ -52,12 +54,20 @@ pub fn name_of_first() -> Option<String> {
     Some(Process::new(1).ok()?.stat().ok()?.comm).filter(|_| !in_chroot())
 }
 
-/// The processes of a daemon, oldest first. Those of a container, or of another `--prefix`, are not its own.
-pub fn of(service: &Service) -> Vec<i32> {
-    let all = all_processes().into_iter().flatten().flatten().map(|process| process.pid);
-    let mut found: Vec<i32> = all.filter(|process| belongs(*process, service)).collect();
-    found.sort_by_cached_key(|process| (start_time(*process), *process));
-    found
+/// The processes of a daemon, the main one first. `main` is that one, if the init system names it. Those of a
+/// container, or of another `--prefix`, are not the daemon's.
+pub fn of(service: &Service, main: Option<i32>) -> Result<Vec<i32>> {
+    let mut found = family::of(&table(), service, main);
+    found.retain(|process| main.is_some() || shares_our_root(*process) != Some(false));
+    Ok(found)
+}
+
+/// The oldest first.
+fn table() -> Vec<Row> {
+    let all = all_processes().into_iter().flatten().flatten();
+    let mut living: Vec<_> = all.filter_map(|process| process.stat().ok()).filter(|stat| stat.state != 'Z').collect();
+    living.sort_by_key(|stat| (stat.starttime, stat.pid));
+    living.iter().map(|stat| Row { id: stat.pid, parent: stat.ppid, command_line: command_line(stat.pid) }).collect()
 }
 
 /// The folder that a process in the service's own cgroup was given with `-c`.
@@ -76,10 +86,6 @@ fn is_in_cgroup_of(process: &Process, service: &Service) -> bool {
     process.cgroups().is_ok_and(|groups| groups.0.iter().any(|group| group.pathname.contains(&unit)))
 }
 
-fn belongs(process: i32, service: &Service) -> bool {
-    command_line::runs(&command_line(process), service) && shares_our_root(process) != Some(false)
-}
-
 /// What the processes of a session have used, with their children that have ended.
 pub fn processor_time_of_session(session: u32) -> Duration {
     let all = all_processes().into_iter().flatten().flatten().filter_map(|process| process.stat().ok());
@@ -89,11 +95,10 @@ pub fn processor_time_of_session(session: u32) -> Duration {
 }
 
 /// If a Salt job is running us: the process that must end before the minion may restart.
-pub fn salt_job(minion: &Service) -> Option<i32> {
-    let us = Process::myself().ok()?;
-    let parent = |process: &i32| Some(Process::new(*process).ok()?.stat().ok()?.ppid);
-    let mut ancestors = std::iter::successors(parent(&us.pid), parent);
-    ancestors.find(|process| belongs(*process, minion)).or_else(|| is_in_cgroup_of(&us, minion).then_some(us.pid))
+pub fn salt_job(minion: &Service, members: &[i32]) -> Result<Option<i32>> {
+    let Ok(us) = Process::myself() else { return Ok(None) };
+    let job = family::nearest_ancestor(&table(), members, us.pid);
+    Ok(job.or_else(|| is_in_cgroup_of(&us, minion).then_some(us.pid)))
 }
 
 pub fn sockets(ids: &[i32]) -> Sockets {

@@ -1,6 +1,7 @@
 //! Salt's processes and their sockets.
 
 mod command_line;
+mod family;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]

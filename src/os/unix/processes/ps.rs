@@ -1,31 +1,33 @@
 //! Finds a daemon's processes with the `ps` that every Unix has.
 
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
-use super::command_line;
+use super::family::Row;
 use crate::model::command::Command;
-use crate::model::service::Service;
 use crate::os::probe;
 
-/// The main process comes first.
-pub fn processes_of(service: &Service) -> Vec<i32> {
-    find(&listing(), service)
+pub fn table() -> Result<Vec<Row>> {
+    table_from(Command::new("ps"))
 }
 
-fn listing() -> String {
-    probe::output(Command::new("ps").args(["-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "args="]))
-        .unwrap_or_default()
+fn table_from(ps: Command) -> Result<Vec<Row>> {
+    let listing = probe::output(ps.args(["-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "args="]));
+    Ok(listing.context("could not list the host's processes")?.lines().filter_map(row).collect())
 }
 
-pub fn nearest_ancestor_in(service: &Service, process: i32) -> Option<i32> {
-    let listing = listing();
-    let (members, rows) = (find(&listing, service), Vec::from_iter(listing.lines().filter_map(row)));
-    let parent = |id: &i32| rows.iter().find(|(process, ..)| process == id).map(|(_, parent, _)| *parent);
-    std::iter::successors(Some(process), parent).take(rows.len()).find(|id| members.contains(id))
+/// The process in a pid file of Salt's. The file can outlast a boot, and the number go to a younger process.
+pub fn named_in(pid_file: &Path, table: &[Row]) -> Option<i32> {
+    let id: i32 = fs::read_to_string(pid_file).ok()?.trim().parse().ok()?;
+    let written = Timestamp::try_from(fs::metadata(pid_file).ok()?.modified().ok()?).ok()?;
+    let is_python = table.iter().any(|row| row.id == id && row.command_line.contains("python"));
+    (is_python && started_at(id)? <= written + Duration::from_secs(2)).then_some(id)
 }
 
 /// The end of the second in which it started, since `ps` tells no more. `None` once it has ended.
@@ -37,56 +39,48 @@ pub fn started_at(process: i32) -> Option<Timestamp> {
     Some(Offset::UTC.to_timestamp(time).ok()? + Duration::from_secs(1))
 }
 
-fn find(listing: &str, service: &Service) -> Vec<i32> {
-    let rows = listing.lines().filter_map(row).filter(|(_, _, command_line)| command_line::runs(command_line, service));
-    let found: Vec<(i32, i32)> = rows.map(|(process, parent, _)| (process, parent)).collect();
-    let is_found = |id: i32| found.iter().any(|(process, _)| *process == id);
-    let (children, mains): (Vec<_>, Vec<_>) = found.iter().partition(|(_, parent)| is_found(*parent));
-    mains.into_iter().chain(children).map(|(process, _)| process).collect()
-}
-
-/// A process, its parent and its command line.
-fn row(line: &str) -> Option<(i32, i32, &str)> {
-    let (process, rest) = line.trim_start().split_once(' ')?;
+fn row(line: &str) -> Option<Row> {
+    let (id, rest) = line.trim_start().split_once(' ')?;
     let (parent, command_line) = rest.trim_start().split_once(' ')?;
-    Some((process.parse().ok()?, parent.parse().ok()?, command_line.trim_start()))
+    Some(Row { id: id.parse().ok()?, parent: parent.parse().ok()?, command_line: command_line.trim_start().into() })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::process::CommandExt;
+    use std::process::Stdio;
+
     use super::*;
-    use crate::model::daemon::Daemon;
-
-    fn minion_of(prefix: &str) -> Service {
-        let command = Command::new(format!("{prefix}/bin/salt-minion")).arg("-c").arg(format!("{prefix}/etc/salt"));
-        Service { daemon: Daemon::Minion, name: "salt_minion".into(), proxy_id: None, command }
-    }
-
-    #[test]
-    fn a_prefixs_daemon_is_found_under_the_titles_that_freebsd_gives() {
-        let listing = "    1     0 /sbin/init
-   77   902 python3.11: /a/venv/bin/python3 /a/venv/bin/salt-minion -c /a/etc/salt MinionProcessManager (python3.11)
-  902     1 /a/venv/bin/python3 /a/venv/bin/salt-minion -c /a/etc/salt (python3.11)
-  910     1 /b/venv/bin/python3 /b/venv/bin/salt-minion -c /b/etc/salt (python3.11)
-  911   640 less /a/venv/bin/salt-minion -c /a/etc/salt";
-        assert_eq!(find(listing, &minion_of("/a")), [902, 77]);
-    }
 
     #[test]
     fn this_systems_ps_is_understood() {
-        use std::os::unix::process::CommandExt;
-        use std::process::Stdio;
-
-        let prefix = format!("/prefix-{}", std::process::id());
-        let mut cat = std::process::Command::new("cat");
-        cat.arg0(format!("{prefix}/bin/salt-minion -c {prefix}/etc/salt")).stdin(Stdio::piped());
-        let mut daemon = cat.spawn().unwrap();
-        let (found, id) = (processes_of(&minion_of(&prefix)), daemon.id() as i32);
-        assert_eq!(nearest_ancestor_in(&minion_of(&prefix), id), Some(id));
-        assert_eq!(nearest_ancestor_in(&minion_of(&prefix), std::process::id() as i32), None);
+        let title = "/a/bin/some-daemon -c /a/etc";
+        let mut daemon = std::process::Command::new("cat").arg0(title).stdin(Stdio::piped()).spawn().unwrap();
+        let id = daemon.id() as i32;
+        let row = table().unwrap().into_iter().find(|row| row.id == id).unwrap();
+        assert_eq!(row.parent, std::process::id() as i32);
+        assert!(row.command_line.starts_with(title));
         assert!(started_at(id) >= started_at(1) && started_at(1).is_some());
         daemon.wait().unwrap();
         assert_eq!(started_at(id), None);
-        assert_eq!(found, [daemon.id() as i32]);
+    }
+
+    #[test]
+    fn a_pid_file_counts_while_it_names_the_python_that_wrote_it() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (title, is_salt) in [("python3.11: MinionKeepAlive", true), ("cron", false)] {
+            let mut daemon = std::process::Command::new("cat").arg0(title).stdin(Stdio::piped()).spawn().unwrap();
+            let table = table().unwrap();
+            fs::write(&file, format!("{}\n", daemon.id())).unwrap();
+            assert_eq!(named_in(file.path(), &table), is_salt.then_some(daemon.id() as i32));
+            file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
+            assert_eq!(named_in(file.path(), &table), None);
+            daemon.wait().unwrap();
+        }
+    }
+
+    #[test]
+    fn a_ps_that_fails_is_an_error_and_not_an_empty_host() {
+        assert!(table_from(Command::new("false")).is_err());
     }
 }

@@ -1,0 +1,49 @@
+//! The script that has a running minion do a job which needs its master, and the script's reply.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::model::command::Command;
+
+#[derive(Debug, Deserialize, PartialEq)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Reply {
+    Passed,
+    /// Nothing listens where the minion's event bus should be.
+    NoBus,
+    /// The minion's own settings do not let it run that job.
+    Forbidden,
+    /// The job failed, and the minion's user cannot write to this folder.
+    Disk {
+        folder: String,
+        error: String,
+    },
+    /// The job failed, and this process has logged why.
+    Failed {
+        process: i32,
+    },
+    TimedOut,
+}
+
+/// The running minion, as far as we know it.
+pub struct Minion<'a> {
+    pub config: &'a Path,
+    pub id: Option<String>,
+    pub process: Option<i32>,
+}
+
+pub fn command(python: &Path, minion: Minion, limit: Duration) -> Command {
+    let script = Command::new(python).args(["-I", "-c", include_str!("check.py")]);
+    // Salt lets this variable name another file, and a daemon does not see ours.
+    let script = script.env("SALT_MINION_CONFIG", minion.config.join("minion")).arg(minion.config);
+    script.args([limit.as_secs().to_string(), minion.process.unwrap_or(0).to_string(), minion.id.unwrap_or_default()])
+}
+
+impl Reply {
+    /// A user's `id_function` may print too, so the last line counts.
+    pub fn parse(output: &str) -> Option<Self> {
+        serde_json::from_str(output.lines().last()?).ok()
+    }
+}
