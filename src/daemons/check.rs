@@ -19,7 +19,6 @@ const RETURN_LIMIT: Duration = Duration::from_secs(90);
 const LOOK_LIMIT: Duration = Duration::from_secs(2);
 
 /// Runs `apply`. A minion that passed its check before has to pass it afterwards too, and the report says how it stands.
-#[allow(dead_code)]
 pub fn around_states(host: &Host, report: &mut Report, apply: impl FnOnce(&mut Report) -> Result<()>) -> Result<()> {
     let passed_before = host.state(Daemon::Minion).running && look_and_check(host)?.check == Check::Passed;
     let applied = apply(report);

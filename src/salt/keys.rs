@@ -15,7 +15,19 @@ pub fn fingerprint(pem: &str) -> String {
     fingerprint_by(pem, &digest::SHA256)
 }
 
-/// What Salt 3008's `salt-key` prints for a key that a minion has sent.
+/// As a minion with this `hash_type` has it. `None` for a kind of hash that we cannot compute.
+pub fn fingerprint_as(pem: &str, hash_type: &str) -> Option<String> {
+    let algorithm = match hash_type.to_ascii_lowercase().as_str() {
+        "sha1" => &digest::SHA1_FOR_LEGACY_USE_ONLY,
+        "sha256" => &digest::SHA256,
+        "sha384" => &digest::SHA384,
+        "sha512" => &digest::SHA512,
+        _ => return None,
+    };
+    Some(fingerprint_by(pem, algorithm))
+}
+
+/// What an early Salt 3008's `salt-key` prints for a key that a minion has sent.
 pub fn whole_fingerprint(pem: &str) -> String {
     sha256_in_pairs(pem.trim())
 }

@@ -23,11 +23,19 @@ pub fn of(service: &Service, _main: Option<i32>) -> Result<Vec<i32>> {
 
 /// If a Salt job is running us: the process that must end before the minion may restart.
 pub fn salt_job(_minion: &Service, members: &[i32]) -> Result<Option<i32>> {
+    Ok(nearest_ancestor(members))
+}
+
+pub fn is_our_ancestor(id: i32) -> bool {
+    nearest_ancestor(&[id]).is_some()
+}
+
+fn nearest_ancestor(members: &[i32]) -> Option<i32> {
     let all = all();
     let parent = |id: &i32| {
         all.iter().find(|entry| entry.id == *id && entry.is_child_of(entry.parent)).map(|entry| entry.parent)
     };
-    Ok(std::iter::successors(Some(std::process::id() as i32), parent).take(all.len()).find(|id| members.contains(id)))
+    std::iter::successors(Some(std::process::id() as i32), parent).take(all.len()).find(|id| members.contains(id))
 }
 
 /// Together with its id, this names one process for good. `None` once it has ended.

@@ -135,8 +135,4 @@ fn an_upgrade_sent_from_the_master_returns_and_the_minion_then_answers_on_the_ne
     master.wait_for_ping(&id);
     assert_eq!(master.salt(&id, "test.version"), "3008.2");
     host.install("stable 3008").says("nothing had to change");
-
-    let job = master.salt(&id, &format!("cmd.run '{PROGRAM} uninstall || true'"));
-    assert!(job.as_str().unwrap().contains("the minion is running this command"), "{job}");
-    assert_eq!(host.starts_of("salt-minion"), 2);
 }

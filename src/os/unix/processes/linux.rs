@@ -101,6 +101,10 @@ pub fn salt_job(minion: &Service, members: &[i32]) -> Result<Option<i32>> {
     Ok(job.or_else(|| is_in_cgroup_of(&us, minion).then_some(us.pid)))
 }
 
+pub fn is_our_ancestor(id: i32) -> bool {
+    family::nearest_ancestor(&table(), &[id], std::process::id() as i32).is_some()
+}
+
 pub fn sockets(ids: &[i32]) -> Sockets {
     let processes: Vec<Process> = ids.iter().filter_map(|id| Process::new(*id).ok()).collect();
     let Some(first) = processes.first() else { return Sockets::default() };

@@ -47,6 +47,10 @@ pub fn salt_job(_minion: &Service, members: &[i32]) -> Result<Option<i32>> {
     Ok(family::nearest_ancestor(&ps::table()?, members, std::process::id() as i32))
 }
 
+pub fn is_our_ancestor(id: i32) -> bool {
+    ps::table().is_ok_and(|table| family::nearest_ancestor(&table, &[id], std::process::id() as i32).is_some())
+}
+
 pub fn sockets(_processes: &[i32]) -> Sockets {
     Sockets::default()
 }
