@@ -221,8 +221,8 @@ fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
         values::id(&id, "-j")?;
     }
     request.id = given.id.as_deref().map(|id| values::id(id, "-i")).transpose()?;
-    for master in given.masters.iter().map(|address| values::master(address)) {
-        let master = master?;
+    for address in given.masters.iter().flat_map(|given| values::list_items(given)) {
+        let master = values::master(address)?;
         if !request.masters.contains(&master) {
             request.masters.push(master);
         }
@@ -236,7 +236,9 @@ fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
     request.key_inputs = given.keys_dir.as_deref().map(inputs::keys).transpose()?;
     request.new_key = given.new_key;
     request.force = given.force || given.config_only;
-    request.keep_inputs = given.keep_files;
+    // A settings file is run again and again, and often lies in a checkout with the folders that it names.
+    let is_from_file = |key| flags.from_file.lines.contains_key(key);
+    request.keep_inputs = given.keep_files || is_from_file("config-dir") || is_from_file("keys-dir");
     Ok(())
 }
 

@@ -16,7 +16,7 @@ use crate::salt::{json, keys};
 pub fn json(value: &str, option: &str, long_name: &str) -> Result<String> {
     let under = (long_name == "grains").then_some(long_name);
     let Some(file) = value.strip_prefix('@') else {
-        return json::to_yaml(value.trim_start_matches('\u{feff}'), option, under);
+        return json::to_yaml(&without_escaped_quotes(value.trim_start_matches('\u{feff}')), option, under);
     };
     let origin = format!("{option} {value}");
     let bytes = if file == "-" { input::standard_input(&origin)? } else { input::bytes(file.as_ref())? };
@@ -24,6 +24,25 @@ pub fn json(value: &str, option: &str, long_name: &str) -> Result<String> {
     // It may be 16 MiB.
     drop(bytes);
     json::to_yaml(&decoded, &origin, under)
+}
+
+/// bootstrap-salt.sh puts its JSON into a string of Python's, so `{\"a\": 1}` works there, and templates have it.
+fn without_escaped_quotes(json: &str) -> String {
+    let is_escaped = json.split_once('"').is_some_and(|(before, _)| before.ends_with('\\'));
+    if !is_escaped {
+        return json.into();
+    }
+    json.split(r"\\").map(|piece| piece.replace(r#"\""#, "\"")).collect::<Vec<_>>().join(r"\")
+}
+
+/// The masters in one `-A`. bootstrap-salt.sh writes it into YAML as it is, so `[m1, m2]` is a list.
+pub fn list_items(given: &str) -> Vec<&str> {
+    match given.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        Some(items) if master(given).is_err() && !items.trim().is_empty() => {
+            items.split_terminator(',').map(|item| item.trim().trim_matches(['"', '\''])).collect()
+        }
+        _ => vec![given],
+    }
 }
 
 /// The master stores a key in a file named by the id, and the minion reads its id from the first line of a file.

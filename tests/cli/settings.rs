@@ -16,10 +16,10 @@ fn a_file_gives_the_plan_of_the_same_flags() {
     for (flags, yaml) in [
         ("", "{}"),
         (
-            "-PFMN -c conf -k keys stable",
+            "-PFKMN -c conf -k keys stable",
             "{allow-pip: yes, force: On, master: true, no-minion: TRUE, config-dir: conf, keys-dir: keys, type: stable}",
         ),
-        ("-C -c conf -D", "config-only: true\nconfig-dir: conf\ndebug: true\nmaster: false"),
+        ("-C -K -c conf -D", "config-only: true\nconfig-dir: conf\ndebug: true\nmaster: false"),
         ("-A a -A b:4507 -i 010 -r", "master-address: [a, 'b:4507']\nid: 010\nno-repo: true"),
         ("-i no -L -A a", "id: no\ncloud: true\nmaster-address: a"),
         (
@@ -129,7 +129,7 @@ fn a_mistake_is_named_with_its_line_and_no_value_is_quoted() {
         ("grains:\n\trole: web", "line 2: it is indented with a tab", "spaces"),
         ("grains:\n  pin: 0700123", "line 2: a value with no quotes would become a number", "quotes"),
         ("grains:\n  country: NO", "line 2: yes, no, on or off", "true or false"),
-        ("grains:\n  role: {{ role }}", "line 2: a key is not text", "quotes"),
+        ("grains:\n  role: {{ role }}", "line 2: a key is a map or a list", "quotes"),
         ("grains:\n  role:web", "`grains` takes a map", "indent"),
         ("grains:\n\u{a0} role: web", "line 2: it has a non-breaking", "retype"),
         ("id:\u{a0}a\ntype: pip", "a non-breaking space follows the colon", "retype"),
@@ -192,5 +192,5 @@ fn the_schema_has_every_option_of_the_help_and_each_of_its_keys_is_taken() {
     let maps = ["set", "set-master"].map(|name| (name.to_string(), json!({})));
     sandbox.write("host.json", Value::Object(switches.chain(maps).collect()).to_string());
     assert_eq!(sandbox.dry_run("--settings host.json").exits(0).stdout, sandbox.dry_run("").stdout);
-    assert_eq!((&keys["set"]["type"], &keys["type"]["enum"][0]), (&json!("object"), &json!("stable")));
+    assert_eq!((&keys["set"]["type"], &keys["type"]["enum"][0]), (&json!(["object", "null"]), &json!("stable")));
 }

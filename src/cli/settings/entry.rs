@@ -41,6 +41,8 @@ impl Entry<'_> {
         let Self { key, value, place, .. } = self;
         let name = &key.name;
         match (key.form, value.as_bytes()[0]) {
+            // A map whose lines are all comments.
+            (Form::Json | Form::Pairs, b'n') => Ok(Meaning::Off),
             (_, b'n') => {
                 let hint = format!("give it {}, or remove it; the word null needs quotes", key.takes());
                 Err(refusal(format!("{place}: `{name}` has no value"), hint))
@@ -95,6 +97,10 @@ impl Entry<'_> {
     fn scalar(&self) -> Result<Meaning> {
         let text = self.text(self.value)?;
         match text.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" if self.key.name == "new-key" => Err(refusal(
+                format!("{}: `new-key` would replace the minion's key at every run", self.place),
+                "remove it, and give --new-key on the command line, once",
+            )),
             "true" | "yes" | "on" if self.key.may_be_bare => Ok(Meaning::On),
             "false" | "no" | "off" if self.key.may_be_bare => Ok(Meaning::Off),
             _ if self.key.form == Form::Switch => Err(self.wrong_form()),

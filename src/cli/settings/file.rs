@@ -1,6 +1,8 @@
 //! Reads a settings file, YAML or JSON, into JSON text that knows the lines of its keys.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use serde::de::IgnoredAny;
@@ -20,7 +22,7 @@ pub struct File {
     /// An object.
     pub json: String,
     /// As in `Converted`. `None` if the file is that JSON itself.
-    lines: Option<Vec<(usize, usize)>>,
+    lines: Option<HashMap<Rc<str>, usize>>,
 }
 
 impl File {
@@ -53,12 +55,14 @@ impl File {
         Ok(Self { name, folder, json, lines })
     }
 
-    /// The line of the key at the top that has `value`, which is a slice of `json`.
-    pub fn line_of(&self, value: &str) -> usize {
-        let offset = value.as_ptr().addr() - self.json.as_ptr().addr();
+    /// The line of a key at the top. Its `value` is a slice of `json`.
+    pub fn line_of(&self, key: &str, value: &str) -> usize {
         match &self.lines {
-            Some(lines) => lines.iter().take_while(|(start, _)| *start < offset).last().map_or(1, |(_, line)| *line),
-            None => self.json[..offset].trim_end_matches([' ', '\t', '\n', ':']).lines().count(),
+            Some(lines) => lines.get(key).copied().unwrap_or(1),
+            None => {
+                let offset = value.as_ptr().addr() - self.json.as_ptr().addr();
+                self.json[..offset].trim_end_matches([' ', '\t', '\n', ':']).lines().count()
+            }
         }
     }
 }

@@ -103,11 +103,12 @@ impl Key {
         let list = json!({"type": "array", "items": text});
         let mut schema = match self.form {
             _ if self.name == "type" => json!({"enum": words::TYPES.map(|(word, _)| word)}),
+            _ if self.name == "new-key" => json!({"type": "boolean", "const": false}),
             Form::Switch => json!({"type": "boolean"}),
             Form::Seconds => json!({"type": ["boolean", "integer"], "minimum": 0, "maximum": u32::MAX}),
             Form::Names => json!({"anyOf": [{"type": "boolean"}, text, list]}),
-            Form::Json => json!({"type": ["object", "string"]}),
-            Form::Pairs => json!({"type": "object"}),
+            Form::Json => json!({"type": ["object", "string", "null"]}),
+            Form::Pairs => json!({"type": ["object", "null"]}),
             _ if self.is_repeatable => json!({"anyOf": [text, list]}),
             _ => text,
         };
@@ -128,6 +129,7 @@ pub fn schema() -> Value {
         "title": "Settings of minion-bootstrap",
         "type": "object",
         "properties": properties,
+        "patternProperties": {"^x-": {}},
         "additionalProperties": false,
     })
 }

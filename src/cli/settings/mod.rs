@@ -54,14 +54,17 @@ pub fn read(command_line: &ArgMatches) -> Result<Option<Settings>> {
     let mut settings = Settings { about, is_standard_input: path == Path::new("-"), ..Settings::default() };
     let mut seen = BTreeSet::new();
     json::each_entry(&file.json, |name, value| {
-        let line = file.line_of(value);
+        // As in Docker Compose, a key that begins with `x-` is there to hold an anchor.
+        if name == SCHEMA_KEY || name.starts_with("x-") {
+            return Ok(());
+        }
+        let line = file.line_of(&name, value);
         let place = format!("{}, line {line}", file.name);
         if !seen.insert(name.clone()) {
             return Err(refusal(format!("{place}: the key {name:?} is a duplicate"), "keep one of the two"));
         }
         match keys.iter().find(|key| key.name == name) {
             Some(key) => settings.take(key, Entry { key, value, place, folder: &file.folder }.meaning()?, line, given),
-            None if name == SCHEMA_KEY => (),
             None => return Err(unknown_key(&name, &place, &keys)),
         }
         Ok(())

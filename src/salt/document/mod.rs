@@ -1,6 +1,7 @@
 //! One YAML file as Salt reads it: whether it loads, and its top-level settings.
 
 mod events;
+mod json_text;
 mod loader;
 mod nodes;
 mod scalar;
@@ -20,7 +21,11 @@ use self::nodes::{Entry, Reader, Shape};
 pub use self::value::Value;
 
 #[derive(Clone, Default)]
-pub struct Document(Rc<[Entry]>);
+pub struct Document {
+    entries: Rc<[Entry]>,
+    /// Where the first entry of each name is.
+    positions: Rc<HashMap<Rc<str>, usize>>,
+}
 
 thread_local! {
     /// By a hash of the contents. One run loads the same files many times.
@@ -40,7 +45,7 @@ impl Document {
             Fault::new(line_at(bytes, error.valid_up_to()), "it is not UTF-8 (it may be UTF-16 or Latin-1)").fatal()
         })?;
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let mut reader = Reader::new(text, loader);
+        let mut reader = Reader::new(text, loader, None);
         let root = reader.only_document()?;
         if loader == Loader::Plain
             && let Some(tab) = bare_tab(text, &reader.quoted)
@@ -49,7 +54,11 @@ impl Document {
         }
         let Some(root) = root else { return Ok(Self::default()) };
         match (root.value?, root.shape) {
-            (Value::Map { .. }, Shape::Map(entries)) => Ok(Self(entries)),
+            (Value::Map { .. }, Shape::Map(entries)) => {
+                let positions =
+                    entries.iter().enumerate().rev().map(|(position, entry)| (entry.name.clone(), position));
+                Ok(Self { positions: Rc::new(positions.collect()), entries })
+            }
             (value, _) if !value.is_true() => Ok(Self::default()),
             _ => Err(Fault::new(root.line, "it is not a map of `key: value` lines")),
         }
@@ -57,7 +66,7 @@ impl Document {
 
     /// A setting's value and line.
     pub fn get(&self, key: &str) -> Option<(&Value, usize)> {
-        let entry = self.0.iter().find(|entry| *entry.name == *key)?;
+        let entry = &self.entries[*self.positions.get(key)?];
         Some((entry.value.as_ref().ok()?, entry.line))
     }
 }
