@@ -2,13 +2,16 @@
 //! its arguments, its input and its signals.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
@@ -17,6 +20,7 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_minion-bootstrap");
 const ELF_ABI: usize = 7;
 const ELF_TYPE: usize = 16;
 const ELF_MACHINE: usize = 18;
+const ELF_HEADER_COUNT: usize = 56;
 
 /// Each way to hand `$SCRIPT` to the shell `$SH`.
 const FROM_FILE: &str = r#"exec "$SH" "$SCRIPT" "$@""#;
@@ -30,8 +34,39 @@ fn installed(program: &str) -> PathBuf {
     which::which(program).unwrap_or_else(|_| panic!("these tests need {program}"))
 }
 
-fn render(binaries: &[PathBuf]) -> Output {
-    Command::new(PROGRAM).arg("launcher").args(binaries).output().unwrap()
+fn run_launcher(arguments: &[PathBuf]) -> Output {
+    Command::new(PROGRAM).arg("launcher").args(arguments).output().unwrap()
+}
+
+/// The system's programs are not static. So a copy that names no loader is packed, and the script then gets the
+/// original in its place.
+fn render(arguments: &[PathBuf]) -> Output {
+    let (folder, mut arguments, mut swaps) = (TempDir::new().unwrap(), arguments.to_vec(), Vec::new());
+    for (number, path) in arguments.iter_mut().enumerate() {
+        let Some(original) = fs::read(&path).ok().filter(|bytes| bytes.starts_with(b"\x7fELF")) else { continue };
+        let mut copy = original.clone();
+        copy[ELF_HEADER_COUNT] = 0;
+        *path = folder.path().join(number.to_string()).join(path.file_name().unwrap());
+        fs::create_dir(path.parent().unwrap()).unwrap();
+        fs::write(&path, &copy).unwrap();
+        swaps.extend([(packed(&copy), packed(&original)), (sha256(&copy), sha256(&original))]);
+    }
+    let output = run_launcher(&arguments);
+    let script = String::from_utf8(output.stdout).unwrap();
+    Output {
+        stdout: swaps.iter().fold(script, |script, (copy, original)| script.replace(copy, original)).into(),
+        ..output
+    }
+}
+
+fn packed(bytes: &[u8]) -> String {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap().chunks(57).map(|line| BASE64_STANDARD.encode(line) + "\n").collect()
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    hex::encode(ring::digest::digest(&ring::digest::SHA256, bytes))
 }
 
 fn launcher_of(binaries: &[PathBuf]) -> String {
@@ -271,6 +306,12 @@ fn files_that_are_not_one_binary_a_platform_are_refused() {
     }
 }
 
+#[test]
+fn a_binary_that_is_not_static_and_a_device_are_refused() {
+    assert_fails(&run_launcher(&[installed("dash")]), "it is not static");
+    assert_fails(&run_launcher(&["/dev/zero".into()]), "a pipe, a socket or a device");
+}
+
 /// A launcher that downloads dash.
 fn small_launcher(options: &[&str]) -> String {
     let arguments = ["--url", "https://example.test/it's here/"].iter().chain(options).map(PathBuf::from);
@@ -330,7 +371,7 @@ fn a_small_launcher_for_three_platforms_with_a_token_fits_in_4000_bytes() {
 }
 
 #[test]
-fn default_arguments_come_first_and_unchanged_unless_the_caller_names_a_command() {
+fn default_arguments_come_first_and_unchanged_and_a_command_gets_those_that_it_takes() {
     let defaults = r#"-R mirror -j '{"a":"{{ x }} {% y {# $HOME `id` @BASE@\n"}' -i "it's""#;
     let expected = r#"-R mirror -j {"a":"{{ x }} {% y {# $HOME `id` @BASE@\n"} -i it's -X"#;
     let folder = TempDir::new().unwrap();
@@ -344,6 +385,9 @@ fn default_arguments_come_first_and_unchanged_unless_the_caller_names_a_command(
             shell.serve(&echo);
             assert_eq!(String::from_utf8(shell.run(FROM_PIPE, &["-X"]).stdout).unwrap().trim_end(), expected);
             assert_eq!(shell.run(FROM_PIPE, &["status", "--json"]).stdout, b"status --json\n");
+            assert_eq!(shell.run(FROM_PIPE, &["upgrade", "3008"]).stdout, b"upgrade --repo-url=mirror 3008\n");
+            assert_eq!(shell.run(FROM_PIPE, &["bundle", "-o", "a"]).stdout, b"bundle --repo-url=mirror -o a\n");
+            assert_eq!(shell.run(FROM_PIPE, &["token", "create"]).stdout, b"token create\n");
         }
     }
 }

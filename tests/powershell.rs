@@ -380,6 +380,7 @@ fn default_arguments_come_first_unless_the_caller_names_a_command() {
 fn the_callers_version_replaces_the_default_one() {
     let host = Host::new(&["--default-args", "-R mirror stable 3008 -X"]);
     assert_eq!(host.passes(""), "-R mirror stable 3008 -X");
+    assert_eq!(host.passes("upgrade --json"), "upgrade --no-start --repo-url=mirror --json");
     assert_eq!(host.passes("-version 3007"), "-R mirror stable -X 3007");
     assert_eq!(host.passes("-version latest"), "-R mirror stable -X");
 }

@@ -1,17 +1,44 @@
 //! `--bundle`: the install is that of the bundle's contents.
 
+use std::path::Path;
+
 use anyhow::Result;
 
+use super::address::{Address, is_address};
+use super::values;
+use crate::base::network::Network;
 use crate::base::problem::refusal;
 use crate::base::secrets::without_logins;
 use crate::base::text;
+use crate::engine::bundle_file;
 use crate::model::manifest::Bundle;
 use crate::model::request::Request;
 use crate::model::source::RequestedType;
 use crate::model::version::{Version, Wanted};
+use crate::report::Report;
+
+/// A dry run fetches a bundle too, since there is no plan without its manifest.
+fn open(given: &Path, sha256: Option<&str>, request: &Request, report: &mut Report) -> Result<Bundle> {
+    if !is_address(given) {
+        return bundle_file::open(&values::absolute(given, "--bundle")?, sha256);
+    }
+    let address = Address::parse(given, "--bundle", report)?;
+    if sha256.is_none() && (!address.is_https || request.network.insecure) {
+        return Err(refusal(
+            "neither TLS nor a checksum would vouch for the bundle",
+            "give --sha256, or an https address without -I",
+        ));
+    }
+    let http = address.client(Network { plain_http: sha256.is_some(), ..request.network.clone() });
+    let name = Path::new(&address.shown);
+    address.found(bundle_file::download(&http, &address.url, name, request.tmp_dir.as_deref(), report))?;
+    bundle_file::open(name, sha256)
+}
 
 /// Makes the request one for what the bundle holds, and refuses it if it asks for more.
-pub fn take(bundle: Bundle, request: &mut Request) -> Result<()> {
+pub fn take(given: &Path, request: &mut Request, report: &mut Report) -> Result<()> {
+    let sha256 = request.sha256.take();
+    let bundle = open(given, sha256.as_deref(), request, report)?;
     let held = &bundle.manifest;
     let unpackaged = matches!(held.kind, RequestedType::Tarball | RequestedType::Pip | RequestedType::Git);
     let has_part = |part: &&str| unpackaged || held.parts.iter().any(|held| held == part);

@@ -59,7 +59,7 @@ pub enum Task {
     Status(status::Options),
     /// Change Salt's version, and nothing else
     Upgrade(Box<Upgrade>),
-    /// Roll the last change back
+    /// Roll back the last change
     Revert {
         /// Its id, as `status` shows it; refuse unless that is the last change
         change: Option<String>,
@@ -88,7 +88,7 @@ pub enum Task {
     },
     /// Print a bootstrap-salt.sh or .ps1 that carries this program, or downloads it
     Launcher(Launcher),
-    /// On a master: make, list or revoke tokens for --join
+    /// On a master: make and manage tokens for --join
     #[command(subcommand, arg_required_else_help = false)]
     Token(TokenTask),
     /// Print shell completions, the manual page, or a JSON Schema for --settings
@@ -119,7 +119,7 @@ pub struct Launcher {
     /// Make a small script, which downloads the program from this folder of a web server
     #[arg(long, value_name = "BASE")]
     pub url: Option<String>,
-    /// Arguments to put before the caller's own, such as '-R mirror.example.com/artifactory'
+    /// Options to put before the caller's own, for each command that takes them, such as '-R mirror.example.com/artifactory'
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     pub default_args: Option<String>,
 }
@@ -167,7 +167,7 @@ pub struct Install {
     /// Where Salt comes from, then its version or git ref
     #[arg(value_name = "TYPE [VERSION]")]
     pub words: Vec<String>,
-    /// Take options from this YAML or JSON file, or from standard input for -
+    /// Take options from this YAML or JSON file or https address, or from standard input for -
     #[arg(long, value_name = "FILE")]
     pub settings: Vec<PathBuf>,
     #[command(flatten)]
@@ -313,7 +313,7 @@ pub struct Daemons {
     /// Succeed only once a master has accepted the minion [default: 300]
     #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
     pub wait: Option<u32>,
-    /// Roll back unless a master accepts the minion, as now configured, in time [default: 300]
+    /// Roll back unless the changed minion is accepted and passes its check in time [default: 300]
     #[arg(long, value_name = "SECS", num_args = 0..=1, require_equals = true, default_missing_value = "300")]
     pub or_revert: Option<u32>,
     /// As --or-revert, but only `confirm`, in a job from the master, keeps the change [default: 300]
@@ -339,10 +339,10 @@ pub struct Repository {
     /// Trust this signing key for the repository
     #[arg(long, value_name = "FILE")]
     pub repo_key: Option<PathBuf>,
-    /// The checksum that the archive or the installer must have
+    /// The checksum that the archive, the installer or the bundle must have
     #[arg(long, value_name = "HEX")]
     pub sha256: Option<String>,
-    /// Install from this bundle, with no network
+    /// Install from this bundle, with no repository; an address needs https or --sha256
     #[arg(long, value_name = "FILE")]
     pub bundle: Option<PathBuf>,
     /// Allow a move between packages, the archive and a virtual environment

@@ -1,10 +1,12 @@
 //! The command line: its flags, and how they become what each feature is asked for.
 
+mod address;
 mod bundle;
 mod combinations;
 mod completions;
 mod detect;
 mod flags;
+mod help;
 mod inputs;
 mod joining;
 mod joining_flags;
@@ -16,6 +18,7 @@ mod requirements;
 mod rollout;
 mod set;
 mod settings;
+mod slips;
 mod subcommands;
 mod token;
 mod values;
@@ -30,10 +33,15 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use self::flags::{Cli, Common};
 use crate::base::problem::{Status, refusal};
 use crate::os::env;
-use crate::report::{Report, Style};
+use crate::report::{Report, Style, print_data};
 
 pub fn run() -> Status {
     let arguments = env::arguments();
+    if Cli::command().try_get_matches_from(&arguments).is_err_and(|error| !error.use_stderr()) {
+        // A reader such as `head` may stop early.
+        let _ = print_data(help::text(&arguments).as_bytes());
+        return Status::Done;
+    }
     match parse(&arguments) {
         Ok((cli, _)) => {
             let Common { json, debug, no_color, diff, .. } = cli.common;
@@ -64,10 +72,9 @@ fn parse(arguments: &[OsString]) -> Result<(Cli, ArgMatches)> {
 }
 
 fn matches(arguments: &[OsString]) -> Result<ArgMatches> {
-    Cli::command().try_get_matches_from(arguments).map_err(|error| {
-        if !error.use_stderr() {
-            error.exit();
-        }
+    let parsed = Cli::command().try_get_matches_from(arguments);
+    slips::refuse(arguments, &parsed)?;
+    parsed.map_err(|error| {
         let text = error.to_string();
         let mut paragraphs = text.trim_start_matches("error: ").split("\n\n");
         let message = paragraphs.next().unwrap_or_default().trim();

@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::flags::{Common, Install, Upgrade};
+use super::flags::{Building, Common, Install, Upgrade};
 use super::{bundle, combinations, inputs, joining, requirements, set, settings, values, variables, words};
 use crate::base::openpgp::Keyring;
 use crate::base::problem::refusal;
-use crate::engine::bundle_file;
 use crate::host::Host;
 use crate::model::daemon::Daemon;
 use crate::model::guard::{self, Guard, GuardKind};
@@ -115,7 +114,8 @@ fn parse(
     common: &Common,
     report: &mut Report,
 ) -> Result<Request> {
-    let mut request = checked(flags, goal, common).map_err(|error| settings::with_lines(error, &flags.from_file))?;
+    let mut request =
+        checked(flags, goal, common, report).map_err(|error| settings::with_lines(error, &flags.from_file))?;
     if kept_type == Some(RequestedType::Git) {
         // With no type named, a run keeps the repository and the ref of the one before.
         request.kind = None;
@@ -130,7 +130,7 @@ fn parse(
     Ok(request)
 }
 
-fn checked(flags: &Install, goal: Goal, common: &Common) -> Result<Request> {
+fn checked(flags: &Install, goal: Goal, common: &Common, report: &mut Report) -> Result<Request> {
     let mut request = Request { goal, was_left_by_job: common.after_job.is_some(), ..Request::default() };
     take_parts(flags, &mut request)?;
     // Before the words: JSON that a shell has split leaves stray ones, and its own message is the helpful one.
@@ -147,6 +147,9 @@ fn checked(flags: &Install, goal: Goal, common: &Common) -> Result<Request> {
     take_source(flags, &mut request)?;
     variables::fill_request(&mut request);
     check_paths_and_network(&mut request)?;
+    flags.repository.bundle.as_deref().map_or(Ok(()), |given| bundle::take(given, &mut request, report))?;
+    // After the bundle, which says whether Salt is built.
+    take_building(&flags.building, &mut request)?;
     combinations::refuse_clashes(flags, common, &request)?;
     combinations::note_what_has_no_effect(flags, &mut request);
     Ok(request)
@@ -242,12 +245,13 @@ fn take_configuration(flags: &Install, request: &mut Request) -> Result<()> {
     Ok(())
 }
 
+/// Templates pass an empty word for a setting that was left out.
+fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().filter(|value| !value.is_empty())
+}
+
 fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
-    let Install { repository, building, .. } = flags;
-    // Templates pass an empty word for a setting that was left out.
-    fn given(value: &Option<String>) -> Option<&str> {
-        value.as_deref().filter(|value| !value.is_empty())
-    }
+    let repository = &flags.repository;
     request.mirror = given(&repository.repo_url).map(values::mirror).transpose()?;
     given(&repository.installer_url).map_or(Ok(()), |place| take_installers(place, request))?;
     let is_plain = |url: &str| url.starts_with("http:");
@@ -265,22 +269,19 @@ fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
     }
     request.sha256 = repository.sha256.as_deref().map(values::sha256).transpose()?;
     request.pip_index = given(&repository.pip_index).map(|url| values::operand(url, "--pip-index")).transpose()?;
-    if let Some(path) = &repository.bundle {
-        bundle::take(
-            bundle_file::open(&values::absolute(path, "--bundle")?, request.sha256.take().as_deref())?,
-            request,
-        )?;
-    }
     request.skip_dependencies = repository.no_deps;
     request.skip_repository = repository.no_deps || (repository.no_repo && request.mirror.is_none());
     request.network.proxy = given(&repository.http_proxy).map(String::from);
     request.network.insecure = repository.insecure;
     request.tmp_dir = repository.tmp_dir.clone();
+    Ok(())
+}
 
+fn take_building(building: &Building, request: &mut Request) -> Result<()> {
     request.git.url = given(&building.git_url).map(|url| values::operand(url, "-g")).transpose()?;
     (request.git.partial, request.git.quiet) = (building.partial_clone, building.quiet_build);
     if matches!(request.kind, Some(RequestedType::Pip | RequestedType::Git)) {
-        request.virtualenv = building.virtualenv.clone();
+        request.virtualenv = building.virtualenv.as_deref().map(|path| values::absolute(path, "-V")).transpose()?;
         request.python = given(&building.python).map(|python| values::operand(python, "-x")).transpose()?;
     }
     match &request.python {
@@ -320,8 +321,7 @@ fn take_installers(place: &str, request: &mut Request) -> Result<()> {
 }
 
 fn check_paths_and_network(request: &mut Request) -> Result<()> {
-    let paths: [(&mut Option<PathBuf>, &str); 6] = [
-        (&mut request.virtualenv, "-V"),
+    let paths: [(&mut Option<PathBuf>, &str); 5] = [
         (&mut request.tmp_dir, "-T"),
         (&mut request.network.ca_file, "the CA file"),
         (&mut request.config_dir, "BS_SALT_ETC_DIR"),

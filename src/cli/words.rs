@@ -60,6 +60,15 @@ pub fn parse(words: &[String], config_only: bool) -> Result<Words> {
     Ok(parsed)
 }
 
+/// Whether they are a type and a version, with none left over.
+pub fn all_count(words: &[String]) -> bool {
+    parse(words, true).is_ok_and(|parsed| parsed.notice.is_none())
+}
+
+pub fn is_version(word: &str) -> bool {
+    Wanted::parse(word).is_some()
+}
+
 fn kind(word: &str) -> Result<RequestedType> {
     if let Some((_, kind)) = TYPES.into_iter().find(|(name, _)| *name == word) {
         return Ok(kind);

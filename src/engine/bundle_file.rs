@@ -2,8 +2,9 @@
 //!
 //! That entry holds the checksum of every byte before it, so no byte of a bundle can change unnoticed.
 
-use std::io::{self, Read, Write};
-use std::path::{Component, Path};
+use std::cell::RefCell;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -11,20 +12,52 @@ use crate::base::checksum::Hashing;
 use crate::base::problem::refusal;
 use crate::base::text;
 use crate::model::manifest::{Bundle, FORMAT, Manifest};
-use crate::os::{files, input};
+use crate::net::http::{Http, retrying, unwrap_io};
+use crate::os::files::{self, File};
+use crate::os::input::{self, archive::each_entry};
+use crate::report::Report;
 
 const MANIFEST: &str = "manifest.json";
 
 /// The last entry's header and data, and the two empty blocks that end a tar file.
 const TRAILER_LENGTH: u64 = 4 * 512;
 
+const LARGEST_DOWNLOAD: u64 = 2 << 30;
+
+thread_local! {
+    /// A bundle from an address, by that address. Its file has no name, so not even a kill leaves it behind.
+    static DOWNLOADED: RefCell<Option<(PathBuf, File)>> = RefCell::default();
+}
+
+/// Afterwards `name` serves as the bundle's path. `None` if the server has no such file.
+pub fn download(http: &Http, url: &str, name: &Path, folder: Option<&Path>, report: &mut Report) -> Result<Option<()>> {
+    retrying(report, |_| {
+        let Some(body) = http.get(url)? else { return Ok(None) };
+        let mut file = input::nameless_file(folder).context("could not make a scratch file; -T names a folder")?;
+        let length = io::copy(&mut body.take(LARGEST_DOWNLOAD), &mut file).map_err(unwrap_io)?;
+        ensure!(length < LARGEST_DOWNLOAD, "it is larger than the limit of 2 GiB");
+        DOWNLOADED.set(Some((name.into(), file)));
+        Ok(Some(()))
+    })
+}
+
+/// At its start, and with its length.
+fn open_file(path: &Path) -> io::Result<(File, u64)> {
+    let mut file = DOWNLOADED.with_borrow(|downloaded| match downloaded {
+        Some((name, file)) if name == path => file.try_clone(),
+        _ => Ok(File::from_parts(input::open_regular(path)?, path)),
+    })?;
+    let length = file.seek(io::SeekFrom::End(0))?;
+    file.rewind()?;
+    Ok((file, length))
+}
+
 /// Checks every byte; `sha256`, if given, is of the whole file.
 pub fn open(path: &Path, sha256: Option<&str>) -> Result<Bundle> {
     let name = path.display().to_string();
     let unreadable = |error| text::unreadable(&name, &error);
-    let open = || input::open(path);
-    let length = files::length(path).map_err(unreadable)?;
-    let mut file = Hashing::new(open()?.take(length.saturating_sub(TRAILER_LENGTH)));
+    let (file, length) = open_file(path).map_err(unreadable)?;
+    let mut file = Hashing::new(file.take(length.saturating_sub(TRAILER_LENGTH)));
     let expected_trailer = trailer(&file.sum_to_end().map_err(unreadable)?)?;
     file.inner.set_limit(TRAILER_LENGTH);
     if text::read_limited(&mut file, &name)? != expected_trailer {
@@ -39,9 +72,15 @@ pub fn open(path: &Path, sha256: Option<&str>) -> Result<Bundle> {
             "check where it came from",
         ));
     }
-    let mut archive = tar::Archive::new(open()?);
-    let first = archive.entries()?.next().context("the bundle is empty")??;
-    let json: serde_json::Value = serde_json::from_slice(&text::read_limited(first, MANIFEST)?)?;
+    let mut first: Option<serde_json::Value> = None;
+    each_entry(io::BufReader::new(open_file(path)?.0), |entry| {
+        if first.is_none() {
+            first = Some(serde_json::from_slice(&text::read_limited(entry, MANIFEST)?)?);
+        }
+        Ok(())
+    })
+    .map_err(|error| refusal(format!("{name} is no bundle: {error}"), "make one with `minion-bootstrap bundle`"))?;
+    let json = first.unwrap_or_default();
     if json["format"] != FORMAT {
         return Err(refusal(
             format!("{name} has format {}, from a later minion-bootstrap", json["format"]),
@@ -77,20 +116,25 @@ pub fn pack(folder: &Path, mut manifest: Manifest, out: impl Write) -> Result<()
 
 /// Checks each file again as it is written, in case the bundle has changed since it was opened.
 pub fn unpack(path: &Path, into: &Path) -> Result<()> {
-    let mut archive = tar::Archive::new(files::open(path)?);
-    let mut entries = archive.entries()?;
-    let manifest: Manifest =
-        serde_json::from_reader(io::BufReader::new(entries.next().context("the bundle is empty")??))?;
-    for (name, expected) in &manifest.files {
+    let mut listed = None;
+    each_entry(open_file(path)?.0, |entry| {
+        let Some(listed) = &mut listed else {
+            let manifest: Manifest = serde_json::from_slice(&text::read_limited(entry, MANIFEST)?)?;
+            listed = Some(manifest.files.into_iter());
+            return Ok(());
+        };
+        let Some((name, expected)) = listed.next() else { return Ok(()) };
         ensure!(
-            Path::new(name).components().all(|part| matches!(part, Component::Normal(_))),
+            Path::new(&name).components().all(|part| matches!(part, Component::Normal(_))),
             "{name} is outside the bundle"
         );
-        let (mut entry, target) = (Hashing::new(entries.next().context("the bundle is cut short")??), into.join(name));
+        let (mut entry, target) = (Hashing::new(entry), into.join(&name));
         files::make_folders(target.parent().unwrap_or(into))?;
         io::copy(&mut entry, &mut files::create(&target)?)?;
-        ensure!(entry.sum() == *expected, "{name} does not match the bundle's manifest");
-    }
+        ensure!(entry.sum() == expected, "{name} does not match the bundle's manifest");
+        Ok(())
+    })?;
+    ensure!(listed.is_some_and(|left| left.len() == 0), "the bundle is cut short");
     Ok(())
 }
 

@@ -81,7 +81,21 @@ fn elf_platform(program: &[u8]) -> Result<Platform> {
     };
     // 2 is a plain executable, 3 a position-independent one.
     ensure!(matches!(half_word(16), 2 | 3), "it is an ELF file, but not an executable");
+    // On FreeBSD, as on macOS and Windows, the system's own libraries are the interface that lasts.
+    ensure!(
+        system != "Linux" || !names_a_loader(program),
+        "it is not static, so it would fail on a host with another libc"
+    );
     Ok((system, machine))
+}
+
+/// Whether one of an ELF file's program headers is `PT_INTERP`.
+fn names_a_loader(program: &[u8]) -> bool {
+    const INTERPRETER: u32 = 3;
+    // Where the file's header has the offset of those headers, and then the size and the number of them.
+    let (offset_at, sizes_at) = if program[4] == 2 { (32, 54) } else { (28, 42) };
+    let [offset, sizes] = [offset_at, sizes_at].map(|at| word_at(program, at).unwrap_or_default() as usize);
+    (0..sizes >> 16).any(|index| word_at(program, offset.saturating_add(index * (sizes & 0xffff))) == Some(INTERPRETER))
 }
 
 fn mach_o_platform(program: &[u8]) -> Result<Platform> {

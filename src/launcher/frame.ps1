@@ -31,6 +31,7 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
     }
     $defaults = @{
         Words = @(@DEFAULTS@)
+        ForCommands = @{ @DEFAULTS_FOR_COMMANDS@ }
         NotVersion = @(@DEFAULTS_WITHOUT_VERSION@)
         HasType = $@DEFAULTS_HAVE_TYPE@
         HasConfigDir = $@DEFAULTS_HAVE_CONFIG_DIR@
@@ -281,6 +282,8 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
             if ([IO.Directory]::Exists($copies)) { $words = @("--config-dir=$copies", '--force', '--keep-files') + $words }
             if ($call.Parameters['Version']) { $defaults.Words = @($defaults.NotVersion | ForEach-Object { $defaults.Words[$_] }) }
             $words = $defaults.Words + $words
+        } elseif ($defaults.ForCommands.ContainsKey($words[0])) {
+            $words = @($words[0]) + $defaults.ForCommands[$words[0]] + @($words | Select-Object -Skip 1)
         }
         $file = [IO.Path]::Combine($folder, 'minion-bootstrap.exe')
         Save-Program $file

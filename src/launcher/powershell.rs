@@ -36,6 +36,7 @@ pub fn script(
         ("@OPTIONS_WITH_VALUE@", list(&options_with_value(command_line))),
         ("@SHA256@", sha256(&program.bytes)),
         ("@DEFAULTS@", list(&defaults.words)),
+        ("@DEFAULTS_FOR_COMMANDS@", for_commands(defaults)),
         ("@DEFAULTS_WITHOUT_VERSION@", without_version(defaults)),
         ("@DEFAULTS_HAVE_TYPE@", defaults.has_type.to_string()),
         ("@DEFAULTS_HAVE_CONFIG_DIR@", defaults.has_config_dir.to_string()),
@@ -77,6 +78,12 @@ fn without_version(defaults: &Defaults) -> String {
         .map(|index| index.to_string())
         .collect::<Vec<_>>()
         .join(",")
+}
+
+/// The entries of a hash table.
+fn for_commands(defaults: &Defaults) -> String {
+    let entry = |(name, words): &(String, Vec<String>)| format!("{} = @({})", literal(name), list(words));
+    defaults.for_commands.iter().map(entry).collect::<Vec<_>>().join("; ")
 }
 
 fn list(words: &[String]) -> String {

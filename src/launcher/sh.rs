@@ -2,6 +2,8 @@
 //!
 //! salt-cloud renders it with Jinja, so it must never hold `{{`, `{%` or `{#`.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::binaries::{Binary, ByPlatform};
@@ -84,11 +86,19 @@ fn quote(word: &str) -> String {
     shell::quote(word).replace('{', "{''")
 }
 
-/// The line of shell that puts the defaults first, unless the caller names a command such as `status`.
+/// The line of shell that puts the defaults first. A command such as `upgrade` gets those that it takes.
 fn set_defaults(defaults: &Defaults, command_line: &clap::Command) -> String {
     if defaults.words.is_empty() {
         return String::new();
     }
-    let quoted: Vec<String> = defaults.words.iter().map(|word| quote(word)).collect();
-    format!(r#"case ${{1-}} in {}) ;; *) set -- {} "$@" ;; esac"#, commands(command_line).join("|"), quoted.join(" "))
+    let quoted = |words: &[String]| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+    // Commands that get the same share a case, since a script from `--url` has little room.
+    let mut cases: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for command in commands(command_line) {
+        let taken = defaults.for_commands.iter().find(|(name, _)| *name == command);
+        let action = taken.map(|(_, words)| format!(r#"task=$1; shift; set -- "$task" {} "$@""#, quoted(words)));
+        cases.entry(action.unwrap_or_default()).or_default().push(command);
+    }
+    let cases: String = cases.iter().map(|(action, names)| format!("{}) {action};; ", names.join("|"))).collect();
+    format!(r#"case ${{1-}} in {cases}*) set -- {} "$@" ;; esac"#, quoted(&defaults.words))
 }

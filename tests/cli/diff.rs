@@ -61,3 +61,8 @@ fn the_repository_and_the_pin_are_shown_without_the_login() {
     let fedora = sandbox.dry_run(&format!("--os-release fedora {options}")).exits(0).never_says("hunter2");
     fedora.says("+ baseurl = \"https://mirror/salt/saltproject-rpm/\"");
 }
+
+#[test]
+fn the_oldest_protocol_that_a_master_admits_is_no_secret() {
+    Sandbox::new().dry_run("-M --diff --set-master minimum_auth_version=2").exits(0).says("minimum_auth_version = 2");
+}

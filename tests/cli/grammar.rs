@@ -21,6 +21,10 @@ fn each_command_line_gives_its_request() {
         ("-MM -M -SWYLy", json!({"daemons": ["api", "master", "minion", "proxy", "syndic"]})),
         ("-MNP", json!({"daemons": ["master"]})),
         ("-Xiweb1 -Aa -A b:4507 -A '[::1]'", json!({"id": "web1", "masters": ["a", "b:4507", "::1"], "start": false})),
+        ("-A '[m1, m2]' -A '[\"m3:4507\", [::1]:4506]'", json!({"masters": ["m1", "m2", "m3:4507", "[::1]:4506"]})),
+        (r#"-j '{\"id\":\"a\\\"b\",\"master\":\"m\"}'"#, json!({"id": "a\"b", "masters": ["m"]})),
+        ("stable --wait 3008", json!({"version": "3008"})),
+        ("--apply git --wait develop", json!({"type": "git", "version": "develop"})),
         ("-i first -i status", json!({"id": "status"})),
         ("--id=web1 --master-address a --no-start", json!({"id": "web1", "masters": ["a"], "start": false})),
         (r#"-j '{"id":"web1","master":["a","b"]}'"#, json!({"id": "web1", "masters": ["a", "b"]})),
@@ -89,11 +93,33 @@ fn a_line_that_cannot_work_says_what_to_type_instead() {
         ("--prefix salt", "pip, git or tarball"),
         ("-M status", "put the command first"),
         ("--mastr", "--master"),
+        ("--wait 60", "write --wait=60"),
+        ("--wait 3600", "write --wait=3600"),
+        ("stable 3008 --or-revert 60", "write --or-revert=60"),
+        ("git --await-confirm 60", "write --await-confirm=60"),
+        ("upgrade --wait 60", "write --wait=60"),
+        ("status --wait 60", "write --wait=60"),
+        ("--apply web", "write --apply=web"),
+        ("latest --apply web,db", "write --apply=web,db"),
+        ("stauts", "write `status`"),
+        ("stabel 3008", "write `stable`"),
+        ("rollback", "write `revert`"),
+        ("-diff", "write --diff"),
+        ("-A '[]'", "an address"),
         ("-Z", "--help"),
         ("-A", "--help"),
     ] {
         sandbox.dry_run(line).refuses(advice);
     }
+    sandbox.shell("mb uninstal --purge --prefix salt").refuses("write `uninstall`");
+}
+
+#[test]
+fn e_names_a_file_of_requirements() {
+    let sandbox = Sandbox::new();
+    sandbox.write("requirements.txt", "six==1.17.0\n");
+    let plan = |option| sandbox.dry_run(&format!("{option} requirements.txt")).exits(0).says("six==1.17.0").stdout;
+    assert_eq!(plan("-e"), plan("--pip-requirements"));
 }
 
 #[test]

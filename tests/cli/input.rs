@@ -244,3 +244,27 @@ fn an_address_in_c_is_fetched_by_a_real_run_alone() {
     sandbox.configure(&format!("-l -c '{server}/conf.tgz?token=hunter2'")).exits(0).never_says("hunter2");
     assert_eq!(sandbox.read("salt/etc/salt/minion"), "master: fetched\n");
 }
+
+#[test]
+fn no_pipe_device_or_huge_file_makes_us_wait_or_fills_the_memory() {
+    for (prepare, line, cause) in [
+        ("mkfifo salt/etc/salt/minion.d/a.conf", "-i web2", "a.conf: it is a pipe"),
+        ("truncate -s 600M salt/etc/salt/minion.d/a.conf", "-i web2", "a.conf: it is larger than the limit"),
+        ("true", "--set include=/dev/zero", "/dev/zero: it is a pipe, a socket or a device"),
+        ("mkfifo pipe", "-j @pipe", "no program writes to"),
+        ("mkfifo pipe", "--bundle pipe", "it is a pipe"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.configure("-A a").exits(0);
+        sandbox.shell(&format!("{prepare}; ulimit -v 262144; mb -C --prefix salt {line}")).refuses(cause);
+    }
+}
+
+#[test]
+fn a_pipe_that_is_written_to_and_a_masked_drop_in_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("-A a").exits(0);
+    sandbox.shell("ln -s /dev/null salt/etc/salt/minion.d/masked.conf; mkfifo pipe").exits(0);
+    sandbox.shell(r#"echo '{"a": 1}' >pipe & mb -C --prefix salt -j @pipe"#).exits(0);
+    assert_eq!(sandbox.read("salt/etc/salt/minion"), "a: 1\n");
+}

@@ -52,9 +52,65 @@ fn no_secret_is_in_a_plan_or_a_log() {
 #[test]
 fn help_version_and_completions_print() {
     let sandbox = Sandbox::new();
-    sandbox.shell("mb -h").exits(0).says("What to install:").says("Examples:");
+    let brief = sandbox.shell("mb -h").exits(0).says("-A HOST").stdout;
+    assert!(brief.lines().count() <= 48 && brief.lines().all(|line| line.len() < 80), "{brief}");
+    assert_eq!(brief.matches("\n  minion-bootstrap ").count(), 3);
+    sandbox.shell("mb --help").exits(0).says("What to install:").says("-e, --pip-requirements").says("Exit status");
     sandbox.shell("mb -v").exits(0).says(env!("CARGO_PKG_VERSION"));
     for target in ["bash", "zsh", "fish", "man"] {
         sandbox.shell(&format!("mb completions {target}")).exits(0).says("finger");
     }
+}
+
+#[test]
+fn a_command_lists_only_its_own_options() {
+    let sandbox = Sandbox::new();
+    for (command, own, others) in [
+        ("status --help", "--wait", "--diff --os-release --dry-run --master"),
+        ("help status", "--json", "--diff"),
+        ("detect -h", "--os-release", "--prefix --dry-run"),
+        ("upgrade -h", "--repo-url", "--no-enable --os-release"),
+        ("bundle -h", "--pip-package", "--join --set --wait"),
+        ("launcher -h", "--default-args", "--json --prefix"),
+        ("token list -h", "--json", "--dry-run"),
+        ("token create -h", "--dry-run", "--os-release"),
+    ] {
+        others.split(' ').fold(sandbox.shell(&format!("mb {command}")).exits(0).says(own), |help, other| {
+            help.never_says(&format!("{other} "))
+        });
+    }
+}
+
+#[test]
+fn a_document_that_cannot_be_written_is_a_failure() {
+    let sandbox = Sandbox::new();
+    for line in ["detect --json", "--dry-run --os-release debian-12 --json", "-C --prefix salt -i web1 --json"] {
+        sandbox.shell(&format!("mb {line} >/dev/full")).exits(1).says("could not write to standard output");
+    }
+    sandbox.shell("mb --json stable 2016.3 >/dev/full").exits(2);
+}
+
+#[test]
+fn a_files_name_can_neither_begin_a_line_nor_reach_the_terminal_or_the_log_raw() {
+    let sandbox = Sandbox::new();
+    let name = "a\u{1b}[2K\r\u{9b}\u{202e}\nSalt installed!\n";
+    sandbox.write(&format!("given/minion.d/{name}.conf"), "a: 1\n");
+    sandbox.write(&format!("given/master.d/{name}.conf"), "a: 1\n");
+    sandbox.write(&format!("broken/minion.d/{name}.conf"), "[\n");
+    let mut texts = Vec::new();
+    for (line, status) in [("--dry-run --diff -c given", 0), ("-D --diff -c given", 0), ("-c broken", 2)] {
+        let outcome = sandbox.configure(line).exits(status).says(r"a\u{1b}[2K\r\u{9b}\u{202e}");
+        texts.extend([outcome.stdout, outcome.stderr]);
+    }
+    texts.push(sandbox.read("salt/var/log/minion-bootstrap.log"));
+    for text in texts {
+        assert!(!text.contains(['\u{1b}', '\r', '\u{9b}', '\u{202e}']), "{text:?}");
+        assert!(!text.contains("\nSalt installed!") && !text.contains("s] Salt installed!"), "{text}");
+    }
+}
+
+#[test]
+fn the_form_of_a_login_in_a_hint_is_not_taken_for_a_secret() {
+    let outcome = Sandbox::new().dry_run("-H socks5://me:hunter2@proxy");
+    outcome.refuses("http://USER:PASSWORD@HOST:PORT").never_says("hunter2");
 }

@@ -1,5 +1,11 @@
 //! A settings file means what the same flags mean, however it was saved, or it is refused with its line.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
 
 use crate::harness::{PUBLIC_KEY, Sandbox};
@@ -15,6 +21,8 @@ fn a_file_gives_the_plan_of_the_same_flags() {
     sandbox.write("states/top.sls", "base: {}\n");
     for (flags, yaml) in [
         ("", "{}"),
+        ("-i a", "---\nid: a\ngrains:\n  # role: web\nset:\nnew-key: false\n---\n# the end\n"),
+        ("-i a --set timeout=9", "x-common: &c\n  id: a\nx-set: &s {timeout: 9}\n<<: *c\nset: *s"),
         (
             "-PFKMN -c conf -k keys stable",
             "{allow-pip: yes, force: On, master: true, no-minion: TRUE, config-dir: conf, keys-dir: keys, type: stable}",
@@ -137,6 +145,7 @@ fn a_mistake_is_named_with_its_line_and_no_value_is_quoted() {
         ("id: “web1”", "line 1: it has curly quotes", "retype"),
         ("join: !vault 0700123", "line 1: a value begins with `!`", "quotes"),
         ("join: @0700123", "line 1: found character", "quotes"),
+        ("id: a\nnew-key: true", "line 2: `new-key` would replace", "--new-key on the command line"),
         ("id:", "`id` has no value", "remove it"),
         ("id: [a]", "`id` takes one value", "--help"),
         ("wait: 5m", "whole number of seconds", "--help"),
@@ -193,4 +202,92 @@ fn the_schema_has_every_option_of_the_help_and_each_of_its_keys_is_taken() {
     sandbox.write("host.json", Value::Object(switches.chain(maps).collect()).to_string());
     assert_eq!(sandbox.dry_run("--settings host.json").exits(0).stdout, sandbox.dry_run("").stdout);
     assert_eq!((&keys["set"]["type"], &keys["type"]["enum"][0]), (&json!(["object", "null"]), &json!("stable")));
+}
+
+#[test]
+fn the_folders_that_a_file_names_are_copied_and_never_emptied() {
+    let sandbox = Sandbox::new();
+    sandbox.write("host.yaml", "master: true\nconfig-dir: conf\nkeys-dir: keys\nkeep-files: false\n");
+    sandbox.write("conf/minion", "master: a\n");
+    sandbox.write("keys/web1", PUBLIC_KEY);
+    sandbox.configure("--settings host.yaml").exits(0);
+    assert_eq!(sandbox.read(MINION), "master: a\n");
+    assert!(
+        sandbox.has("salt/etc/salt/pki/master/minions/web1") && sandbox.has("conf/minion") && sandbox.has("keys/web1")
+    );
+}
+
+#[test]
+fn a_file_that_another_user_can_write_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("host.yaml", "id: web1\n");
+    let after = |change: &str| {
+        sandbox.shell(change).exits(0);
+        sandbox.dry_run("--settings host.yaml")
+    };
+    after("chmod 646 host.yaml").refuses("other users can write to host.yaml");
+    sandbox.dry_run("--settings - <host.yaml").exits(0);
+    sandbox
+        .shell("cat host.yaml | mb --dry-run --os-release debian-12 --settings /dev/stdin")
+        .exits(0)
+        .says("minion_id");
+    after("chmod go-w host.yaml").exits(0);
+    // Only root can give a file away.
+    if nix::unistd::geteuid().is_root() {
+        after("chmod 664 host.yaml").exits(0);
+        after("chgrp 4321 host.yaml").refuses("other users can write");
+        after("chmod 644 host.yaml && chown 4321 host.yaml").refuses("belongs to user 4321");
+    }
+}
+
+/// Serves the sandbox's files on loopback, under a certificate that `ca.pem` has signed. Returns the address.
+fn serve_with_tls(sandbox: &Sandbox) -> String {
+    let request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+    let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    sandbox.shell(&format!("{request} -subj /CN=ca -keyout ca.key -out ca.pem")).exits(0);
+    sandbox
+        .shell(&format!("{request} -subj /CN=server {extensions} -CA ca.pem -CAkey ca.key -keyout key -out cert"))
+        .exits(0);
+    let (certificate, key) =
+        (CertificateDer::from_pem_file(sandbox.path("cert")), PrivateKeyDer::from_pem_file(sandbox.path("key")));
+    let config = rustls::ServerConfig::builder()
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate.unwrap()], key.unwrap());
+    let (config, folder, listener) =
+        (Arc::new(config.unwrap()), sandbox.path(""), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = format!("https://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let mut stream = rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), client);
+            let head: String =
+                BufReader::new(&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let name = head.split(['/', '?', ' ']).nth(2).unwrap_or_default();
+            let (status, body) =
+                std::fs::read_to_string(folder.join(name)).map_or((401, String::new()), |body| (200, body));
+            let _ = write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        }
+    });
+    address
+}
+
+#[test]
+fn a_file_may_come_from_an_https_address_if_it_names_none_beside_it() {
+    let sandbox = Sandbox::new();
+    let server = serve_with_tls(&sandbox);
+    let run = |name: &str| {
+        let line = format!("mb -C --prefix salt --settings '{server}/{name}?signature=hunter2'");
+        sandbox.shell(&format!("export BS_CURL_ARGS='--cacert ca.pem'; {line}")).never_says("hunter2")
+    };
+    sandbox.write("minion.json", r#"{"a": 1}"#);
+    sandbox.write("beside.yaml", "id: web1\nminion-json: '@minion.json'\n");
+    sandbox.write("host.yaml", format!("id: web1\nminion-json: '@{}'\n", sandbox.path("minion.json").display()));
+
+    run("beside.yaml").refuses("beside.yaml, line 2: `minion-json` names a file beside the settings");
+    run("closed.yaml").exits(1).says("https://USER:PASSWORD@HOST/PATH");
+    sandbox.configure(&format!("-I --settings {server}/host.yaml")).exits(1).says("add the server's CA");
+    sandbox.configure(&format!("-l --settings {}/host.yaml", server.replace("https", "http"))).refuses("without TLS");
+    assert!(!sandbox.has("salt"));
+
+    run("host.yaml").exits(0);
+    assert_eq!((sandbox.read(MINION), sandbox.read("salt/etc/salt/minion_id")), ("a: 1\n".into(), "web1\n".into()));
 }

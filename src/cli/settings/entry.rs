@@ -23,7 +23,7 @@ pub struct Entry<'a> {
     pub value: &'a str,
     /// For messages, as in "host.yaml, line 3".
     pub place: String,
-    pub folder: &'a Path,
+    pub folder: Option<&'a Path>,
 }
 
 pub enum Meaning {
@@ -130,7 +130,17 @@ impl Entry<'_> {
             let message = format!("{}: the path in `{}` is empty, or begins with ~", self.place, self.key.name);
             return Err(refusal(message, "give it in full, or from the folder of that file"));
         }
-        Ok(format!("{sign}{}", self.folder.join(path).display()))
+        match self.folder {
+            Some(folder) => Ok(format!("{sign}{}", folder.join(path).display())),
+            None if Path::new(path).has_root() => Ok(value),
+            None => Err(refusal(
+                format!(
+                    "{}: `{}` names a file beside the settings, which have come from an address",
+                    self.place, self.key.name
+                ),
+                "put its contents into the settings, or give its full path on this host",
+            )),
+        }
     }
 
     fn wrong_form(&self) -> anyhow::Error {

@@ -5,11 +5,16 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use clap::ArgMatches;
 use serde::de::IgnoredAny;
 
-use crate::base::problem::refusal;
+use crate::base::problem::{Problem, refusal};
 use crate::base::text;
+use crate::cli::address::{Address, is_address};
+use crate::cli::variables;
+use crate::model::request::Request;
 use crate::os::input;
+use crate::report::{Report, Style};
 use crate::salt::document::Fault;
 use crate::salt::document::to_json::{self, Converted, Spelling};
 use crate::salt::{json, yaml};
@@ -17,8 +22,8 @@ use crate::salt::{json, yaml};
 pub struct File {
     /// What messages call it.
     pub name: String,
-    /// Where its relative paths begin.
-    pub folder: PathBuf,
+    /// Where its relative paths begin. `None` if it has come from an address.
+    pub folder: Option<PathBuf>,
     /// An object.
     pub json: String,
     /// As in `Converted`. `None` if the file is that JSON itself.
@@ -26,18 +31,22 @@ pub struct File {
 }
 
 impl File {
-    pub fn read(path: &Path) -> Result<Self> {
-        let is_standard_input = path == Path::new("-");
-        let name = if is_standard_input { "standard input".into() } else { path.display().to_string() };
-        let bytes = if is_standard_input { input::standard_input(&name)? } else { input::trusted_bytes(path)? };
+    /// `given` is the command line, which may name a proxy.
+    pub fn read(path: &Path, given: &ArgMatches) -> Result<Self> {
+        let (name, bytes) = match path.to_str() {
+            Some("-") => ("standard input".into(), input::standard_input("standard input")?),
+            _ if is_address(path) => fetch(path, given)?,
+            _ => (path.display().to_string(), input::trusted_bytes(path)?),
+        };
         let text = text::decode_input(&bytes, &name)?;
         // It may be 16 MiB.
         drop(bytes);
         // A pipe such as `<(...)` lies in no folder of the caller's.
         let is_for_pipes = |folder: &&Path| ["/dev", "/dev/fd", "/proc/self/fd"].map(Path::new).contains(folder);
-        let folder = path.parent().filter(|folder| !is_for_pipes(folder)).unwrap_or(Path::new("")).into();
+        let folder = path.parent().filter(|folder| !is_for_pipes(folder)).unwrap_or(Path::new(""));
+        let folder = (!is_address(path)).then(|| folder.into());
 
-        let (json, lines) = if is_json(path, &text) {
+        let (json, lines) = if is_json(Path::new(&name), &text) {
             if let Err(error) = serde_json::from_str::<IgnoredAny>(&text) {
                 // A parser that reads the values, and does not just skip them, names the mistake better.
                 return Err(json::invalid(&text, &name, &yaml::from_json(&text, None).err().unwrap_or(error)));
@@ -65,6 +74,25 @@ impl File {
             }
         }
     }
+}
+
+/// Returns its name too. The file tells root what to do, so neither `-I` nor `-l` counts for it.
+fn fetch(address: &Path, given: &ArgMatches) -> Result<(String, Vec<u8>)> {
+    // The run's own report does not exist yet, since the file may ask for `json` or `debug`.
+    let mut report = Report::new(Style::default());
+    report.keep_standard_output_for_data();
+    let address = Address::parse(address, "--settings", &mut report)?;
+    if !address.is_https {
+        return Err(refusal("--settings would be fetched without TLS", "give an https address, or a file"));
+    }
+    let mut request = Request::default();
+    request.network.proxy = given.get_one::<String>("http_proxy").filter(|proxy| !proxy.is_empty()).cloned();
+    variables::fill_request(&mut request);
+    let bytes = address.read(request.network, &mut report).map_err(|error| match error.downcast::<Problem>() {
+        Ok(problem) => Problem { message: report.secrets.hide(&problem.message), ..problem }.into(),
+        Err(other) => other,
+    })?;
+    Ok((address.shown, bytes))
 }
 
 const EXAMPLE: &str = "give one `key: value` a line, such as `master-address: salt.example.com`";

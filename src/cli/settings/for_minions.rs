@@ -44,7 +44,7 @@ impl ForMinions {
             }
         }
         if let Some(path) = given.try_get_one::<PathBuf>("settings").ok().flatten() {
-            sent.settings = Some((SETTINGS_NAME.into(), sent.rewritten(&File::read(path)?, &keys)?));
+            sent.settings = Some((SETTINGS_NAME.into(), sent.rewritten(&File::read(path, given)?, &keys)?));
             sent.replace("settings", None, &path.to_string_lossy(), SETTINGS_NAME);
         }
         Ok(sent)
@@ -57,7 +57,9 @@ impl ForMinions {
             let Some(key) = keys.iter().find(|key| key.name == name && !LEFT_OUT.contains(&&*name)) else {
                 return Ok(());
             };
-            let mut send = |text: String| Ok(self.send(key, &text, &file.folder)?.unwrap_or(text));
+            let mut send = |text: String| {
+                Ok(self.send(key, &text, file.folder.as_deref().unwrap_or(Path::new("")))?.unwrap_or(text))
+            };
             let value = match (serde_json::from_str::<String>(value), serde_json::from_str::<Vec<String>>(value)) {
                 (Ok(text), _) => serde_json::to_string(&send(text)?)?,
                 (_, Ok(texts)) => serde_json::to_string(&texts.into_iter().map(send).collect::<Result<Vec<_>>>()?)?,

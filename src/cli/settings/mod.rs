@@ -49,7 +49,7 @@ pub fn read(command_line: &ArgMatches) -> Result<Option<Settings>> {
     if paths.next().is_some() {
         return Err(refusal("--settings is given twice", "give one file; flags can overrule it for one host"));
     }
-    let (file, keys) = (File::read(path)?, keys::all());
+    let (file, keys) = (File::read(path, given)?, keys::all());
     let about = FromFile { name: file.name.clone(), ..FromFile::default() };
     let mut settings = Settings { about, is_standard_input: path == Path::new("-"), ..Settings::default() };
     let mut seen = BTreeSet::new();
@@ -64,7 +64,9 @@ pub fn read(command_line: &ArgMatches) -> Result<Option<Settings>> {
             return Err(refusal(format!("{place}: the key {name:?} is a duplicate"), "keep one of the two"));
         }
         match keys.iter().find(|key| key.name == name) {
-            Some(key) => settings.take(key, Entry { key, value, place, folder: &file.folder }.meaning()?, line, given),
+            Some(key) => {
+                settings.take(key, Entry { key, value, place, folder: file.folder.as_deref() }.meaning()?, line, given)
+            }
             None => return Err(unknown_key(&name, &place, &keys)),
         }
         Ok(())

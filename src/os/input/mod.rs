@@ -81,6 +81,12 @@ pub fn trusted_bytes(path: &Path) -> Result<Vec<u8>> {
     read_limited(file, &name)
 }
 
+/// For an input that is too large to keep in memory. It goes when it is closed.
+pub fn nameless_file(folder: Option<&Path>) -> io::Result<fs_err::File> {
+    let folder = folder.map_or_else(std::env::temp_dir, Into::into);
+    Ok(fs_err::File::from_parts(tempfile::tempfile_in(&folder)?, folder))
+}
+
 pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     read_limited(open(path)?, &path.display().to_string())
 }

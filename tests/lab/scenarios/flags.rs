@@ -1,6 +1,6 @@
 //! The flags that add parts and packages, or move scratch files.
 
-use crate::harness::{Host, PROGRAM};
+use crate::harness::{Host, PROGRAM, built};
 
 #[test]
 fn an_api_and_a_proxy_are_installed_at_once_and_started_when_configured() {
@@ -82,4 +82,23 @@ fn a_moved_configuration_folder_serves_the_daemon_and_the_commands() {
     host.sh("BS_SALT_ETC_DIR=/srv/config minion-bootstrap -C -X -i web2");
     assert_eq!(host.setting("id"), "web2");
     assert!(!host.has("/etc/salt"));
+}
+
+#[test]
+fn every_option_in_the_old_scripts_usage_is_ours_and_takes_a_value_if_it_does_there() {
+    let script = std::fs::read_to_string(built("release").join("source/salt/cloud/deploy/bootstrap-salt.sh")).unwrap();
+    let between = |start, end| script.split_once(start).unwrap().1.split_once(end).unwrap().0;
+    let letters = |line: &str| line.strip_prefix("    -")?.split(' ').next()?.parse::<char>().ok();
+    let in_usage: Vec<char> = between("  Options:", "\nEOT").lines().filter_map(letters).collect();
+    let parsed = between("while getopts '", "'");
+    assert!(in_usage.len() > 35, "{in_usage:?}");
+    let help = std::process::Command::new(env!("CARGO_BIN_EXE_minion-bootstrap")).arg("--help").output().unwrap();
+    let help = String::from_utf8(help.stdout).unwrap();
+
+    for letter in in_usage.into_iter().chain(parsed.chars().filter(|letter| *letter != ':')) {
+        let ours = help.lines().find_map(|line| line.strip_prefix(&format!("  -{letter}, --")));
+        let ours = ours.unwrap_or_else(|| panic!("we have no -{letter}"));
+        let takes_value = ours.split(' ').nth(1).is_some_and(|word| word.starts_with('<'));
+        assert_eq!(takes_value, parsed.contains(&format!("{letter}:")), "-{letter}");
+    }
 }
