@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::flags::Configuration;
 use super::values;
 use crate::base::problem::refusal;
+use crate::configure::types;
 use crate::model::daemon::Daemon;
 use crate::model::request::{Request, SingleSettings};
 use crate::salt::json;
@@ -48,11 +49,16 @@ pub fn take(given: &Configuration, request: &mut Request) -> Result<()> {
                 || refusal(format!("{set} takes KEY=VALUE, and one has no `=`"), "write log_level=info, say");
             let (key, text) = pair.split_once('=').ok_or_else(no_value)?;
             let origin = format!("{set} {}", checked_key(key, set)?);
-            let value = value(text, &origin)?;
+            let mut value = value(text, &origin)?;
+            if types::is_unclear(text) && !value.is_boolean() {
+                value = text.into();
+                request.unclear_settings.insert((daemon, key.into()));
+            } else {
+                request.unclear_settings.remove(&(daemon, key.into()));
+            }
             if daemon == Daemon::Minion && key == "id" {
                 values::id(value.as_str().unwrap_or(text), set)?;
             }
-            request.notices.extend(surprise_in(text, &value).map(|surprise| format!("{origin}: {surprise}")));
             settings.insert(key.into(), Some(value));
         }
         for key in keys {
@@ -76,24 +82,13 @@ fn checked_key<'a>(key: &'a str, option: &str) -> Result<&'a str> {
 
 fn value(text: &str, origin: &str) -> Result<Value> {
     if serde_json::from_str::<IgnoredAny>(text).is_err() {
-        return Ok(text.into());
+        return Ok(match text {
+            "True" | "TRUE" => true.into(),
+            "False" | "FALSE" => false.into(),
+            _ => text.into(),
+        });
     }
     // The checks of -j: duplicate keys, depth, and the size of integers. Its limit is one level past the parser's own.
     json::to_yaml(&format!("{{\"\":[{text}]}}"), origin, None)?;
     Ok(serde_json::from_str(text)?)
-}
-
-/// Where the rule "JSON, or else text" gives what the caller is unlikely to mean.
-fn surprise_in(text: &str, value: &Value) -> Option<&'static str> {
-    let is_text = *value == json!(text);
-    let is_switch = ["true", "false", "yes", "no", "on", "off"].contains(&text.to_lowercase().as_str());
-    if is_text && (is_switch || text == "None") {
-        Some("the value is text, which Salt takes for true; JSON's words are true, false and null")
-    } else if is_text && text.starts_with(['{', '[']) && !text.contains("::") {
-        Some("the value is not valid JSON, so it is text; a shell may have removed its quotes")
-    } else if value.is_number() && value.to_string().as_str() != text.trim() {
-        Some("the value is a number, and loses its spelling; put double quotes around it if it is text")
-    } else {
-        None
-    }
 }

@@ -1,8 +1,10 @@
 //! What a person should know about the configuration that will be in force.
 
+use std::path::Path;
+
 use anyhow::Result;
 
-use super::{drop_ins, quickstart};
+use super::drop_ins::SINGLE_SETTINGS;
 use crate::base::shell::quote;
 use crate::base::text::listing;
 use crate::daemons::words::masterless_cannot_wait;
@@ -11,8 +13,8 @@ use crate::host::Host;
 use crate::model::daemon::Daemon;
 use crate::model::source::InstalledForm;
 use crate::os::Disk;
-use crate::salt::Settings;
 use crate::salt::keys::WHERE_TO_FIND_FINGER;
+use crate::salt::{Settings, block};
 
 /// `disk` is as the configuration leaves it.
 pub fn on(situation: &Situation, disk: &Disk, form: Option<InstalledForm>) -> Result<Vec<String>> {
@@ -22,7 +24,7 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<InstalledForm>) -> Re
     let mut warnings = Vec::from_iter(host.system.end_of_life.clone());
     if request.wants(Daemon::Minion) {
         let (before, after) = (settings(&host.disk, Daemon::Minion), settings(disk, Daemon::Minion));
-        let minion = Minion { situation, disk, before, after, master: &master };
+        let minion = Minion { situation, disk, before, after };
         if request.wait.is_some() && minion.is_masterless() {
             return Err(masterless_cannot_wait(&minion.after));
         }
@@ -41,12 +43,7 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<InstalledForm>) -> Re
             r#"-J sets no user, so the master will run as root; add "user": "salt" for the packaged default"#.into(),
         );
     }
-    if packaged && host.layout.config != host.layout.usual.config {
-        let usual = host.layout.usual.config.display();
-        warnings.push(format!(
-            "packaged daemons read {usual}, not BS_SALT_ETC_DIR, unless their service sets SALT_CONFIG_DIR"
-        ));
-    }
+    warnings.extend(hidden_settings(host, disk));
     Ok(warnings)
 }
 
@@ -54,6 +51,49 @@ pub fn other_folder(host: &Host) -> Option<String> {
     let (theirs, ours) = (host.other_minion_folder()?.display(), host.layout.config.display());
     let remedy = if host.system.distro.fixed_places { "" } else { "; to work on that folder, set BS_SALT_ETC_DIR" };
     Some(format!("the minion's service has it read {theirs}, not {ours}{remedy}"))
+}
+
+/// Salt merges drop-ins, but lets any of them hide the main file. A run that configures the daemon mends that.
+pub fn hidden_settings(host: &Host, disk: &Disk) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (daemon, options) in [(Daemon::Minion, "-C"), (Daemon::Master, "-C -M -N")] {
+        let (settings, main) = (host.settings_on(disk, daemon), host.layout.config.join(daemon.name()));
+        for key in ["grains", "grains_dirs", "engines", "engines_dirs", "user"] {
+            let others: Vec<&Path> = settings.setters(key).filter(|file| *file != main).collect();
+            // `--set` is meant to replace a value, apart from those that add up.
+            let hides_by_chance = |file: &&Path| {
+                host.receipt.written.contains_key(*file)
+                    && (key.starts_with("grains") || !file.ends_with(SINGLE_SETTINGS))
+            };
+            let is_ours =
+                |file: &&Path| file.file_name().is_some_and(|name| is_numbered_as_ours(&name.to_string_lossy()));
+            let Some(hider) =
+                others.last().filter(|_| others.iter().all(|file| hides_by_chance(file) && is_ours(file)))
+            else {
+                continue;
+            };
+            let Some(line) = settings.line_in(&main, key) else { continue };
+            let lines_in = |file: &Path| block(&disk.text(file)?, key);
+            let is_copied =
+                lines_in(&main).is_some_and(|own| others.iter().any(|file| lines_in(file) == Some(own.clone())));
+            let (own, in_force) = (settings.texts_in(&main, key), settings.texts(key));
+            let is_included = key != "engines" && !own.is_empty() && own.iter().all(|item| in_force.contains(item));
+            if !is_copied && !is_included {
+                warnings.push(format!(
+                    "`{key}` in {} (line {line}) does not count, since {} hides it; `{}` puts it in force",
+                    main.display(),
+                    hider.display(),
+                    host.layout.own_command(options)
+                ));
+            }
+        }
+    }
+    warnings
+}
+
+/// Unlike the drop-ins that `-c` has brought, which hide what their author wants hidden.
+fn is_numbered_as_ours(name: &str) -> bool {
+    name.starts_with("00-") || name.starts_with("99-")
 }
 
 fn cannot_tell(what: &str, doubt: &str) -> String {
@@ -66,22 +106,17 @@ struct Minion<'a> {
     disk: &'a Disk,
     before: Settings,
     after: Settings,
-    master: &'a Settings,
 }
 
 impl Minion<'_> {
     fn warnings(&self) -> Vec<String> {
         let doubts = [("id", "the minion's id"), ("master", "the minion's masters"), ("user", "the minion's user")];
-        let mut warnings: Vec<String> = self.unread_options();
+        let mut warnings: Vec<String> = Vec::new();
         warnings.extend(doubts.iter().filter_map(|(key, what)| Some(cannot_tell(what, &self.after.doubt(key)?))));
         let others = [
-            self.overruled_id(),
             self.empty_id(),
             self.marked_id(),
-            self.overruled_masters(),
             self.local_file_client(),
-            self.overruled_finger(),
-            self.overruled_grains(),
             self.cached_master_key(),
             self.enrolment(),
             self.lost_master(),
@@ -99,47 +134,6 @@ impl Minion<'_> {
         self.is_disabled() || (self.after.is_masterless() && !self.situation.request.wants(Daemon::Master))
     }
 
-    fn reads_drop_in(&self, name: &str) -> bool {
-        let path = self.situation.host.layout.config.join("minion.d").join(name);
-        self.after.files().any(|read| read == path)
-    }
-
-    fn unread_options(&self) -> Vec<String> {
-        let mut options = drop_ins::of_options(self.situation.request);
-        options.retain(|(_, name)| !self.reads_drop_in(name));
-        let cause = self.after.describe("default_include");
-        let warning =
-            |(option, name)| format!("{option} has no effect: with {cause}, Salt does not read minion.d/{name}");
-        options.into_iter().map(warning).collect()
-    }
-
-    fn overruled_id(&self) -> Option<String> {
-        let (request, minion) = (self.situation.request, &self.after);
-        let in_folder =
-            request.config_inputs.iter().flat_map(|inputs| &inputs.files).any(|file| file.name == "minion_id");
-        let (given, origin) = match &request.id {
-            Some(id) => (id.clone(), "-i"),
-            None if in_folder => (self.disk.text(minion.id_file())?.trim().into(), "minion_id"),
-            None => return None,
-        };
-        let winner = minion.id();
-        let cause = match minion.written("id").filter(|id| !id.is_empty()) {
-            _ if winner.as_ref() == Some(&given) => return None,
-            Some(written) if written != given => {
-                format!("{} wins over {origin}; remove it for that to count", minion.describe("id"))
-            }
-            None if !minion.uses_id_file() => {
-                format!("with {}, Salt ignores {origin}", minion.describe("minion_id_caching"))
-            }
-            _ if minion.is_on("append_domain") => format!("{} adds to it", minion.describe("append_domain")),
-            _ => return None,
-        };
-        Some(match winner {
-            Some(winner) => format!("the id is {winner}, not {given}: {cause}"),
-            None => format!("the id will not be {given}: {cause}"),
-        })
-    }
-
     fn empty_id(&self) -> Option<String> {
         let is_empty = self.after.written("id")? == "None";
         is_empty.then(|| format!("the id is the word None, as it is when {} has no value", self.after.describe("id")))
@@ -152,51 +146,11 @@ impl Minion<'_> {
         })
     }
 
-    fn overruled_masters(&self) -> Option<String> {
-        let (Situation { request, host, .. }, minion) = (self.situation, &self.after);
-        let mut given = quickstart::masters(request, minion, self.master);
-        given.retain(|_| self.reads_drop_in(drop_ins::MASTER_ADDRESS));
-        let main_counts = request.minion_config.is_some() || request.config_inputs.is_some() || !given.is_empty();
-        let in_main =
-            if main_counts { minion.texts_in(&host.layout.config.join("minion"), "master") } else { Vec::new() };
-        let in_force = minion.masters();
-        let loser = [given, in_main].into_iter().find(|masters| !masters.is_empty() && *masters != in_force)?;
-        if self.is_disabled() {
-            return Some(format!(
-                "{} will not be used: {} is `disable`",
-                listing(loser),
-                minion.describe("master_type")
-            ));
-        }
-        if minion.ignores_master() {
-            let cause = "with `file_client: local`, Salt ignores `master` unless `use_master_when_local` is set";
-            return (loser != ["127.0.0.1"]).then(|| format!("{} will not be used: {cause}", listing(loser)));
-        }
-        let files = listing(minion.setters("master").map(|file| file.display()));
-        let cause = match minion.texts_in(minion.place_of("master")?.0, "master") {
-            last if last == minion.texts("master") => format!("{} wins", minion.describe("master")),
-            _ => format!("Salt joins the lists of drop-ins, and `master` is set in {files}"),
-        };
-        (!in_force.is_empty()).then(|| format!("the master is {}, not {}: {cause}", listing(&in_force), listing(loser)))
-    }
-
     fn local_file_client(&self) -> Option<String> {
         (self.is_masterless() && !self.is_disabled()).then(|| {
             "with `file_client: local` the daemon keeps looking for a master at 127.0.0.1; `master_type: disable` ends that"
                 .into()
         })
-    }
-
-    fn overruled_finger(&self) -> Option<String> {
-        self.situation.request.master_finger.as_ref().filter(|_| self.reads_drop_in(drop_ins::MASTER_FINGER))?;
-        let ours = self.situation.host.layout.config.join("minion.d").join(drop_ins::MASTER_FINGER);
-        let is_overruled = self.after.texts_in(&ours, "master_finger") != self.after.texts("master_finger");
-        is_overruled.then(|| format!("--master-finger has no effect: {} wins", self.after.describe("master_finger")))
-    }
-
-    fn overruled_grains(&self) -> Option<String> {
-        let is_replaced = self.situation.request.grains.is_some() && self.after.include_replaces("grains");
-        is_replaced.then(|| format!("--grains has no effect: {} replaces it", self.after.describe("grains")))
     }
 
     /// A minion caches its master's key when its own is accepted.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::base::path::within;
+use crate::daemons::access::Operators;
 use crate::engine::Situation;
 use crate::model::access::Access;
 use crate::model::action::{Action, File};
@@ -26,6 +27,9 @@ pub struct Draft<'a> {
     pub consumed: Vec<PathBuf>,
     /// For each file that we place, the option or the given file that it comes from.
     pub origins: BTreeMap<PathBuf, PathBuf>,
+    /// For each given file that is not placed, the host's file that only `-F` would replace.
+    pub blocked: BTreeMap<PathBuf, PathBuf>,
+    pub operators: Operators,
     pub warnings: Vec<String>,
 }
 
@@ -38,14 +42,39 @@ impl Draft<'_> {
         self.situation.host.settings_on(&self.disk, daemon)
     }
 
+    /// As `Settings::describe`, but a file that this run would write is named as the caller knows it.
+    pub fn describe(&self, settings: &Settings, key: &str) -> String {
+        match settings.place_of(key).and_then(|(file, line)| Some((self.origins.get(file)?.to_str()?, line))) {
+            Some((option, _)) if option.starts_with('-') => format!("`{key}` in {option}"),
+            Some((file, line)) => format!("`{key}` in {file} (line {line})"),
+            None => settings.describe(key),
+        }
+    }
+
     /// `readers` owe a restart if any of the actions changes anything.
     pub fn add(&mut self, summary: String, readers: &[Daemon], mut actions: Vec<Action>) {
         actions.retain(|action| !self.disk.reflects(action) || self.situation.host.is_drift_mended_by(action));
         if actions.iter().any(|action| !matches!(action, Action::MakeFolder { .. })) {
-            self.disk.foresee(&actions);
-            self.changed.extend(readers);
-            self.steps.add(summary, actions);
+            self.add_whole(summary, readers, actions);
         }
+    }
+
+    /// As `add`, with every one of the actions.
+    pub fn add_whole(&mut self, summary: String, readers: &[Daemon], mut actions: Vec<Action>) {
+        let host = self.situation.host;
+        let mut grants = Vec::new();
+        for action in &mut actions {
+            let Action::Write(file @ File { access: Access::Daemon, .. }) = action else { continue };
+            file.access = self.operators.access_to(&host.disk, &file.path);
+            // Salt is asked about its files as this user, before the others get their owners.
+            if let Some(group_of) = readers.iter().find_map(|daemon| host.service_user(*daemon)) {
+                let (path, access) = (file.path.clone(), file.access);
+                grants.push(Action::SetAccess { path, owner: "root".into(), group_of, access, is_folder: false });
+            }
+        }
+        self.disk.foresee(&actions);
+        self.changed.extend(readers);
+        self.steps.add(summary, actions.into_iter().chain(grants));
     }
 
     pub fn write(&mut self, reader: Daemon, path: &Path, text: impl Into<Rc<str>>) {

@@ -17,24 +17,38 @@ use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::request::Request;
-use crate::model::token_store::ENGINE_DROP_IN;
+use crate::model::token_store::{ENGINE_DROP_IN, is_engine_setting};
 use crate::salt::{block, keys, yaml};
 use crate::states;
 
 pub const MASTER_ADDRESS: &str = "99-master-address.conf";
 pub const GRAIN_MODULES: &str = "grain-modules";
 pub const MASTER_FINGER: &str = master_finger::DROP_IN;
-const GRAINS: &str = "99-grains.conf";
+pub const GRAINS: &str = "99-grains.conf";
 const GRAIN_FOLDERS: &str = "99-grain-modules.conf";
 /// It sorts after our other drop-ins, so that what it sets wins.
 pub const SINGLE_SETTINGS: &str = "99-settings.conf";
 pub const PLACES: &str = "00-places.conf";
+const MASTER_USER: &str = "master.d/00-user.conf";
+
+/// The options that set and that unset a single setting.
+pub fn options(daemon: Daemon) -> (&'static str, &'static str) {
+    if daemon == Daemon::Master { ("--set-master", "--unset-master") } else { ("--set", "--unset") }
+}
+
+pub fn option_for_masters(request: &Request) -> &'static str {
+    match request.join {
+        Some(_) => "--join",
+        None if request.quickstart => "-Q",
+        None => "-A",
+    }
+}
 
 /// Each option that was given, with its file in `minion.d`.
 pub fn of_options(request: &Request) -> Vec<(&'static str, &'static str)> {
     let mut in_folder = request.config_inputs.iter().flat_map(|inputs| &inputs.files);
     let options = [
-        (!request.masters.is_empty(), if request.quickstart { "-Q" } else { "-A" }, MASTER_ADDRESS),
+        (!request.masters.is_empty(), option_for_masters(request), MASTER_ADDRESS),
         (request.master_finger.is_some(), "--master-finger", MASTER_FINGER),
         (request.grains.is_some(), "--grains", GRAINS),
         (!request.grain_modules.is_empty(), "--grain-module", GRAIN_FOLDERS),
@@ -58,6 +72,7 @@ pub fn claim_on(name: &str, request: &Request) -> Option<&'static str> {
         (_, PLACES | GRAIN_FOLDERS | "00-main-file-grains.conf" | "00-main-file-grains_dirs.conf") => {
             Some("minion-bootstrap writes that file for each host")
         }
+        _ if is_engine_setting(Path::new(name)) => Some("`token create` writes that file for each master"),
         _ => None,
     }
 }
@@ -65,7 +80,9 @@ pub fn claim_on(name: &str, request: &Request) -> Option<&'static str> {
 impl Draft<'_> {
     pub(super) fn write_drop_ins(&mut self) -> Result<()> {
         let request = self.situation.request;
-        self.write_places();
+        self.write_places()?;
+        self.keep_master_user();
+        self.write_fips_algorithms()?;
         self.end_masterless();
         self.renew_token_engine()?;
         match &quickstart::masters(request, &self.settings(Daemon::Minion), &self.settings(Daemon::Master))[..] {
@@ -92,6 +109,22 @@ impl Draft<'_> {
             self.carry_over(daemon, "grains", GRAINS)?;
         }
         Ok(())
+    }
+
+    /// A new main file that names no user must not turn an unprivileged master into root's.
+    fn keep_master_user(&mut self) {
+        if !self.configures(Daemon::Master) {
+            return;
+        }
+        let (host, path, after) = (self.situation.host, self.path(MASTER_USER), self.settings(Daemon::Master));
+        if after.main_file_sets("user") {
+            self.add(format!("set aside {}", path.display()), &[Daemon::Master], vec![Action::RemoveTracked(path)]);
+        } else if host.is_set_up(Daemon::Master) && after.place_of("user").is_none() {
+            let before = host.settings(Daemon::Master).texts_in(&self.path("master"), "user");
+            if let Some(user) = before.first().filter(|user| *user != "root") {
+                self.write(Daemon::Master, &path, yaml::from_value(&json!({"user": user})));
+            }
+        }
     }
 
     /// A run that names a master takes back what an earlier `--states` did.

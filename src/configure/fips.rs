@@ -1,10 +1,16 @@
 //! What Salt needs on a host in FIPS mode, where it refuses its own default algorithms.
 
-use crate::engine::Situation;
+use anyhow::Result;
+use serde_json::Map;
+
+use super::draft::Draft;
+use crate::base::problem::refusal;
+use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::model::step::{self, Step};
+use crate::salt::yaml;
 
 const SWITCH: &str = "/proc/sys/crypto/fips_enabled";
+const DROP_IN: &str = "00-fips.conf";
 
 /// Each of these settings is an algorithm with SHA-1 unless it is set. Beside it is a value that FIPS allows.
 const ALGORITHMS: [(Daemon, &str, &str); 3] = [
@@ -13,22 +19,39 @@ const ALGORITHMS: [(Daemon, &str, &str); 3] = [
     (Daemon::Master, "publish_signing_algorithm", "PKCS1v15-SHA224"),
 ];
 
-/// `configure` holds the steps that write the configuration.
-pub fn warnings(situation: &Situation, configure: &[Step]) -> Vec<String> {
-    if situation.host.disk.text(SWITCH).is_none_or(|switch| switch.trim() != "1") {
-        return Vec::new();
-    }
-    let host = situation.host.after(step::actions(configure));
-    let mut warnings = Vec::new();
-    for daemon in [Daemon::Minion, Daemon::Master].into_iter().filter(|daemon| situation.request.wants(*daemon)) {
-        let settings = host.settings(daemon);
-        let uses_sha1 = |setting: &str| settings.text(setting).is_none_or(|algorithm| algorithm.ends_with("SHA1"));
-        let wrong = ALGORITHMS.iter().filter(|(owner, setting, _)| *owner == daemon && uses_sha1(setting));
-        let remedies: Vec<String> = wrong.map(|(_, setting, value)| format!("`{setting}: {value}`")).collect();
-        if !remedies.is_empty() {
-            let (name, remedies) = (daemon.name(), remedies.join(" and "));
-            warnings.push(format!("this host is in FIPS mode, where Salt refuses SHA-1; give the {name} {remedies}"));
+impl Draft<'_> {
+    /// Sets the algorithms that no other file sets.
+    pub(super) fn write_fips_algorithms(&mut self) -> Result<()> {
+        if self.disk.text(SWITCH).is_none_or(|switch| switch.trim() != "1") {
+            return Ok(());
         }
+        let request = self.situation.request;
+        for daemon in [Daemon::Minion, Daemon::Master].into_iter().filter(|daemon| request.wants(*daemon)) {
+            let (settings, path) = (self.settings(daemon), self.path(&format!("{}.d/{DROP_IN}", daemon.name())));
+            let mut ours = Map::new();
+            for (_, key, allowed) in ALGORITHMS.into_iter().filter(|(owner, ..)| *owner == daemon) {
+                let Some(theirs) = settings.setters(key).filter(|file| *file != path).last() else {
+                    ours.insert(key.into(), allowed.into());
+                    continue;
+                };
+                if settings.texts_in(theirs, key).iter().any(|algorithm| algorithm.ends_with("SHA1")) {
+                    let message = format!(
+                        "this host is in FIPS mode, where Salt refuses the SHA-1 that `{key}` in {} asks for",
+                        theirs.display()
+                    );
+                    return Err(refusal(message, format!("remove that setting, or make it {allowed}")));
+                }
+            }
+            if ours.is_empty() {
+                self.add(format!("set aside {}", path.display()), &[daemon], vec![Action::RemoveTracked(path)]);
+            } else {
+                self.write(daemon, &path, yaml::from_value(&ours.into()));
+            }
+        }
+        Ok(())
     }
-    warnings
+}
+
+pub fn warnings(_situation: &crate::engine::Situation, _configure: &[crate::model::step::Step]) -> Vec<String> {
+    Vec::new()
 }

@@ -24,7 +24,9 @@ impl<'a> Draft<'a> {
             self.warnings.push(format!("-c {} holds no configuration and no key", inputs.origin.display()));
         }
         for input in self.given_files() {
-            let Some(kind) = Given::named(&input.name).filter(|kind| !matches!(kind, Given::Key | Given::Id)) else {
+            let Some(kind) = Given::named(&input.name)
+                .filter(|kind| !matches!(kind, Given::Key | Given::KeyFolder | Given::StoredKey(_) | Given::Id))
+            else {
                 continue;
             };
             let path = self.destination(input);
@@ -91,7 +93,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn given_files(&self) -> impl Iterator<Item = &'a Input> + use<'a> {
+    pub(super) fn given_files(&self) -> impl Iterator<Item = &'a Input> + use<'a> {
         self.situation.request.config_inputs.iter().flat_map(|inputs| &inputs.files)
     }
 
@@ -150,7 +152,6 @@ impl<'a> Draft<'a> {
                 drop_ins::claim_on(&input.name, request).map_or(Ok(vec![daemon]), Err)
             }
             Given::Grains => Ok(vec![Daemon::Minion]),
-            Given::KeyFolder => Err("keys are taken from the top of the folder, as minion.pem or master.pem"),
             Given::Cloud => Ok(Vec::new()),
             _ => Ok(self.grain_readers()),
         }
@@ -161,7 +162,7 @@ impl<'a> Draft<'a> {
     }
 
     /// With `-c /etc/salt`, or a link or a mount between the two, the file given is the file in use.
-    fn is_in_use(&self, input: &Input, path: &Path) -> bool {
+    pub(super) fn is_in_use(&self, input: &Input, path: &Path) -> bool {
         let config = &self.situation.host.layout.config;
         let origin = input.path.ancestors().nth(Path::new(&input.name).iter().count());
         let is_config_itself = origin.is_some_and(|folder| self.disk.is_same_file(folder, config));
@@ -175,9 +176,10 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub(super) fn may_place(&mut self, input: &Input, path: &Path, contents: &[u8]) -> bool {
+    fn may_place(&mut self, input: &Input, path: &Path, contents: &[u8]) -> bool {
         if !self.situation.request.force && self.holds_other_than(path, contents) {
             self.skip(input, &format!("{} is already there; -F replaces it", path.display()));
+            self.blocked.insert(input.path.clone(), path.into());
             return false;
         }
         self.consume(input, path);

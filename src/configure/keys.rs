@@ -1,5 +1,6 @@
-//! Places the keys of `-c` and `-k`, and sets aside those that must not stay.
+//! Places a daemon's own keys from `-c`, and sets aside those that must not stay.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use crate::engine::Situation;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::model::request::{Input, Inputs};
+use crate::model::request::Input;
 use crate::salt::key_pair::PublicKey;
 use crate::salt::keys;
 
@@ -37,12 +38,23 @@ impl<'a> Draft<'a> {
             self.place_single(Daemon::Minion, "master_sign.pub")?;
         }
         self.place_single(Daemon::Minion, "minion_master.pub")?;
+        self.restore_stored_keys(Daemon::Minion)?;
+        self.restore_stored_keys(Daemon::Master)?;
         self.situation.request.key_inputs.as_ref().map_or(Ok(()), |inputs| self.seed_minion_keys(inputs))
+    }
+
+    /// From the top of `-c`, or else from a copy of the daemon's `pki` folder.
+    pub(super) fn given_for(&self, daemon: Daemon, name: &str) -> Option<&'a Input> {
+        if name.starts_with("master_sign.") {
+            return self.given(name);
+        }
+        let stored = || self.given(&format!("pki/{}/{name}", daemon.name()));
+        self.given(name).or_else(|| stored().filter(|input| !self.is_in_use(input, &self.key_path(daemon, name))))
     }
 
     /// `None` if `-c` has no such key; also, with a warning, if this run does not configure `daemon`.
     fn given_key(&mut self, daemon: Daemon, name: &str) -> Result<Option<GivenKey<'a>>> {
-        let Some(input) = self.given(name) else { return Ok(None) };
+        let Some(input) = self.given_for(daemon, name) else { return Ok(None) };
         if let Err(reason) = self.only_for(daemon) {
             self.skip(input, reason);
             return Ok(None);
@@ -62,9 +74,8 @@ impl<'a> Draft<'a> {
     }
 
     fn place_single(&mut self, daemon: Daemon, name: &str) -> Result<()> {
-        if let Some(key) = self.given_key(daemon, name)?
-            && self.may_place(key.input, &key.path, key.text.as_bytes())
-        {
+        if let Some(key) = self.given_key(daemon, name)? {
+            self.claim_for_key(key.input, &key.path, key.text.as_bytes())?;
             self.write_key(daemon, &key.path, &key.text);
         }
         Ok(())
@@ -81,10 +92,7 @@ impl<'a> Draft<'a> {
         if let Some((public, derived)) = public.as_ref().zip(derived.as_ref()) {
             check_pair(derived, &private.input.path, public)?;
         }
-        if !self.may_place(private.input, &private.path, private.text.as_bytes()) {
-            public.inspect(|public| self.skip(public.input, &format!("it goes with {private_name}")));
-            return Ok(());
-        }
+        self.claim_for_key(private.input, &private.path, private.text.as_bytes())?;
         let public_path = self.key_path(daemon, &public_name);
         let public_now = self.disk.text(&public_path);
         let is_new = self.disk.text(&private.path).as_ref() != Some(&private.text);
@@ -110,15 +118,14 @@ impl<'a> Draft<'a> {
 
     fn place_lone_public(&mut self, daemon: Daemon, public: &GivenKey, private_name: &str) -> Result<()> {
         let private_path = self.key_path(daemon, private_name);
-        if !self.may_place(public.input, &public.path, public.text.as_bytes()) {
-            return Ok(());
-        }
+        self.claim_for_key(public.input, &public.path, public.text.as_bytes())?;
         match self.disk.text(&private_path).map(|private| PublicKey::of_private(&private)) {
             Some(Some(derived)) => check_pair(&derived, &private_path, public)?,
             Some(None) => (),
             None => {
                 let given = public.input.path.display();
-                self.warnings.push(format!("{given} comes without {private_name}, so Salt will make a new pair"));
+                let message = format!("{given} comes without {private_name}, so Salt would make another pair");
+                return Err(refusal(message, "give both files, or neither"));
             }
         }
         self.write_key(daemon, &public.path, &public.text);
@@ -131,28 +138,59 @@ impl<'a> Draft<'a> {
         self.add(format!("write {}", path.display()), &[daemon], actions);
     }
 
-    fn seed_minion_keys(&mut self, inputs: &Inputs) -> Result<()> {
-        if self.is_empty(inputs) {
-            let message = format!("-k {} holds no key", inputs.origin.display());
-            return Err(refusal(message, "put each minion's public key there, in a file named by its id"));
+    /// A key is an identity, so one that cannot take its place ends the run.
+    pub(super) fn claim_for_key(&mut self, input: &Input, path: &Path, key: &[u8]) -> Result<()> {
+        let holds_another = self.disk.inspect(path, |now| now.trim_ascii() != key.trim_ascii()) == Some(true);
+        if holds_another && !self.situation.request.force {
+            let message =
+                format!("{} is already there, and is not the key in {}", path.display(), input.path.display());
+            return Err(refusal(message, "add -F to replace it; the old one is backed up"));
         }
-        let pki = self.settings(Daemon::Master).pki();
-        let mut writes = Vec::new();
-        for input in &inputs.files {
-            let (path, key) = (pki.join("minions").join(&input.name), self.key_text(input, false)?);
-            if self.may_place(input, &path, key.as_bytes()) {
-                writes.push(Action::write(&path, key, key_access(&path)));
+        self.consume(input, path);
+        Ok(())
+    }
+
+    /// A power cut leaves these behind. Salt takes one for a key, and fails on it for good.
+    pub(super) fn set_aside_empty_keys(&mut self) -> Result<()> {
+        let request = self.situation.request;
+        for daemon in [Daemon::Minion, Daemon::Master].into_iter().filter(|daemon| request.wants(*daemon)) {
+            let pki = self.settings(daemon).pki();
+            let names = ["pem", "pub"].map(|end| format!("{}.{end}", daemon.name()));
+            let [private, public] = names.each_ref().map(|name| self.key_path(daemon, name));
+            let is_empty =
+                |draft: &Self, path: &Path| draft.disk.inspect(path, |key| key.trim_ascii().is_empty()) == Some(true);
+            if is_empty(self, &private) {
+                let is_given = self.given_for(daemon, &names[0]).is_some();
+                if !is_given && !self.disk.list(pki.join("minions")).is_empty() {
+                    let message = format!("{} is empty, and the minions trust no other key", private.display());
+                    return Err(refusal(
+                        message,
+                        "give a backup of it with -c; or remove it, for a master with a new key",
+                    ));
+                }
+                // Salt makes no new pair behind links that lead nowhere.
+                let links = if is_given { Vec::new() } else { names.iter().map(|name| pki.join(name)).collect() };
+                let files: BTreeSet<PathBuf> = [private.clone(), public].into_iter().chain(links).collect();
+                let summary = format!("set aside {}, which is empty", private.display());
+                self.add(summary, &[daemon], files.into_iter().map(Action::RemoveTracked).collect());
+            } else if is_empty(self, &public) {
+                let action = match self.disk.text(&private).and_then(|key| PublicKey::of_private(&key)) {
+                    Some(derived) => Action::write(&public, derived.to_pem(), key_access(&public)),
+                    None => Action::RemoveTracked(public.clone()),
+                };
+                self.add(format!("set aside {}, which is empty", public.display()), &[daemon], vec![action]);
+            }
+            let cached = pki.join("minion_master.pub");
+            if is_empty(self, &cached) {
+                let summary = format!("set aside {}, which is empty", cached.display());
+                self.add(summary, &[daemon], vec![Action::RemoveTracked(cached)]);
             }
         }
-        writes.retain(|write| !self.disk.reflects(write));
-        let summary = format!("seed {} minion key{}", writes.len(), if writes.len() == 1 { "" } else { "s" });
-        let folders = [pki.clone(), pki.join("minions")].map(|path| Action::MakeFolder { path, access: Access::Owner });
-        self.add(summary, &[Daemon::Master], folders.into_iter().chain(writes).collect());
         Ok(())
     }
 
     /// The master compares keys as text, so they are written as Salt writes them.
-    fn key_text(&mut self, input: &Input, is_private: bool) -> Result<String> {
+    pub(super) fn key_text(&mut self, input: &Input, is_private: bool) -> Result<String> {
         let name = input.path.display().to_string();
         let key = text::decode_input(&input.contents.clone()?, &name)?;
         if key.trim().is_empty() || key.contains(if is_private { "PUBLIC KEY-----" } else { "PRIVATE KEY-----" }) {
@@ -179,7 +217,7 @@ impl<'a> Draft<'a> {
 
     /// For `--new-key`. The minion makes a new pair when it starts without one.
     pub(super) fn set_aside_own_key(&mut self) -> Result<()> {
-        if let Some(given) = self.given("minion.pem").or(self.given("minion.pub")) {
+        if let Some(given) = ["minion.pem", "minion.pub"].iter().find_map(|name| self.given_for(Daemon::Minion, name)) {
             let message = format!("--new-key makes a key pair, and -c gives {}", given.path.display());
             return Err(refusal(message, "leave --new-key out, or take the pair out of the folder"));
         }
@@ -201,7 +239,7 @@ impl<'a> Draft<'a> {
         if !self.disk.text(&cached).is_some_and(|key| keys::contradicts(&key, fingerprint)) {
             return Ok(());
         }
-        if let Some(given) = self.given("minion_master.pub") {
+        if let Some(given) = self.given_for(Daemon::Minion, "minion_master.pub") {
             let key = self.key_text(given, false)?;
             if keys::contradicts(&key, fingerprint) {
                 let message = format!("{} is not the key that --master-finger names", given.path.display());

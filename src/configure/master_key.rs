@@ -23,7 +23,9 @@ pub fn sign_in(situation: &Situation, limit: Duration) -> Steps {
     let restarts_now =
         host.needs_restart(Daemon::Minion) && host.system.booted && !request.no_start && host.salt_job.is_none();
     let is_unmet = |finger: &String| cached.is_none_or(|key| keys::contradicts(&key, finger));
-    let python = host.salt.as_ref().and_then(|salt| salt.interpreter(host));
+    // The sign-in needs root, and the user of such a service may be able to change Salt's Python.
+    let runs_as_root = host.service_user(Daemon::Minion).is_none();
+    let python = host.salt.as_ref().filter(|_| runs_as_root).and_then(|salt| salt.interpreter(host));
     if let Some(python) = python.filter(|_| {
         restarts_now && request.master_finger.as_ref().is_some_and(is_unmet) && host.disk.exists(pki.join("minion.pem"))
     }) {

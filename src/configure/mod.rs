@@ -6,11 +6,16 @@ mod draft;
 mod drop_ins;
 pub mod fips;
 mod given;
+mod in_force;
 mod keys;
 pub mod master_key;
+mod older_minions;
 mod places;
 mod plan;
 pub mod quickstart;
+mod services;
 pub mod single_settings;
+mod stored_keys;
+pub mod types;
 
 pub use self::plan::plan;

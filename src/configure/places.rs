@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use serde_json::json;
 
 use super::draft::Draft;
 use super::drop_ins::PLACES;
+use crate::base::problem::refusal;
 use crate::engine::Situation;
 use crate::model::daemon::Daemon;
 use crate::model::source::RequestedType;
@@ -21,7 +23,7 @@ const LONG_PREFIX_WARNING: &str =
 
 impl Draft<'_> {
     /// What the main file sets is left to it.
-    pub(super) fn write_places(&mut self) {
+    pub(super) fn write_places(&mut self) -> Result<()> {
         let Situation { request, host, .. } = self.situation;
         for daemon in [Daemon::Master, Daemon::Minion] {
             let name = daemon.name();
@@ -37,6 +39,7 @@ impl Draft<'_> {
                 let in_full = prefix.join(&sockets);
                 set("sock_dir", json!(if in_full.as_os_str().len() > LONGEST_SOCK_DIR { sockets } else { in_full }));
                 if prefix.as_os_str().len() > LONGEST_PREFIX {
+                    self.check_ports_are_wanted()?;
                     set("ipc_mode", json!("tcp"));
                     self.warnings.push(LONG_PREFIX_WARNING.into());
                 }
@@ -72,5 +75,17 @@ impl Draft<'_> {
                 self.write(daemon, &path, yaml::from_value(&places.into()));
             }
         }
+        Ok(())
+    }
+
+    /// Whoever can reach a master's event bus can run jobs.
+    fn check_ports_are_wanted(&self) -> Result<()> {
+        let Situation { request, host, .. } = self.situation;
+        let is_wanted = |daemon| self.settings(daemon).written("ipc_mode").as_deref() == Some("tcp");
+        if (request.installs() || host.salt.is_some()) && !is_wanted(Daemon::Minion) && !is_wanted(Daemon::Master) {
+            let hint = format!("choose one of at most {LONGEST_PREFIX} bytes, or allow that with --set ipc_mode=tcp");
+            return Err(refusal(LONG_PREFIX_WARNING, hint));
+        }
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::advice;
 use super::draft::{DEFAULT_MASTER, Draft};
+use crate::daemons::access::Operators;
 use crate::engine::Situation;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
@@ -26,6 +27,8 @@ pub fn plan(situation: &Situation, form: Option<InstalledForm>, plan: &mut Insta
         changed: BTreeSet::new(),
         consumed: Vec::new(),
         origins: BTreeMap::new(),
+        blocked: BTreeMap::new(),
+        operators: Operators::of(host),
         warnings: Vec::new(),
     };
     draft.check_folder_name()?;
@@ -45,14 +48,21 @@ pub fn plan(situation: &Situation, form: Option<InstalledForm>, plan: &mut Insta
     draft.place_id()?;
     draft.write_drop_ins()?;
     draft.check_configuration()?;
+    draft.check_types()?;
+    draft.check_services_read_our_folder(form_in_force == Some(InstalledForm::Packages))?;
     draft.name_unread_drop_ins();
-    draft.name_overruled_settings();
+    draft.check_in_force()?;
+    draft.check_no_secret_is_opened()?;
+    draft.check_older_minions()?;
     // Last, since the configuration says where keys go.
     if request.new_key && !draft.has_replaced_key() {
         draft.set_aside_own_key()?;
     }
+    draft.set_aside_empty_keys()?;
     draft.place_given_keys()?;
     draft.forget_contradicted_master()?;
+    draft.check_fit_for_an_image()?;
+    draft.check_writes_stay_in_bounds()?;
 
     plan.warnings.append(&mut draft.warnings);
     plan.warnings.extend(advice::on(situation, &draft.disk, form_in_force)?);

@@ -6,31 +6,34 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::draft::Draft;
-use super::drop_ins::SINGLE_SETTINGS;
+use super::drop_ins::{SINGLE_SETTINGS, options};
+use super::types::Types;
 use crate::base::checksum::sha256;
 use crate::base::problem::refusal;
-use crate::base::text::{listing, nearest};
+use crate::base::text::nearest;
+use crate::daemons::access::Operators;
 use crate::engine::Situation;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::salt::document::to_json;
-use crate::salt::{Settings, yaml};
+use crate::salt::yaml;
 
 const HEADER: &str = "# minion-bootstrap writes this file. Change it with its options for single settings.\n";
 
-/// The options that set and that unset.
-fn options(daemon: Daemon) -> (&'static str, &'static str) {
-    if daemon == Daemon::Master { ("--set-master", "--unset-master") } else { ("--set", "--unset") }
-}
+/// A setting whose name ends in one of these.
+const SECRET_WORDS: [&str; 7] = ["pass", "passwd", "password", "passphrase", "bindpw", "secret", "token"];
+
+const MOST_UNKNOWN_NAMES: usize = 50;
 
 impl Draft<'_> {
-    fn single_settings_file(&self, daemon: Daemon) -> PathBuf {
+    pub(super) fn single_settings_file(&self, daemon: Daemon) -> PathBuf {
         self.path(&format!("{}.d/{SINGLE_SETTINGS}", daemon.name()))
     }
 
     pub(super) fn write_single_settings(&mut self) -> Result<()> {
         let Situation { request, host, .. } = self.situation;
+        let types = Types::of(host);
         for (daemon, asked) in &request.single_settings {
             let path = self.single_settings_file(*daemon);
             // Without this copy, an edit by hand could not be told from the settings of earlier runs.
@@ -38,8 +41,12 @@ impl Draft<'_> {
             let mut settings = self.earlier_settings(&path, &copy)?;
             for (key, value) in asked {
                 match value {
+                    Some(Value::String(text)) if request.unclear_settings.contains(&(*daemon, key.clone())) => {
+                        let value = types.meaning(key, text).ok_or_else(|| unclear(options(*daemon).0, key, text))?;
+                        settings.insert(key.clone(), value)
+                    }
                     Some(value) => settings.insert(key.clone(), value.clone()),
-                    None => settings.shift_remove(key),
+                    None => settings.swap_remove(key),
                 };
             }
             settings.sort_keys();
@@ -52,9 +59,7 @@ impl Draft<'_> {
             };
             // The copy alone is no reason for a restart.
             if !self.disk.reflects(&actions[0]) || host.drift_of(&path).is_some() {
-                self.disk.foresee(&actions);
-                self.changed.insert(*daemon);
-                self.steps.add(format!("{verb} {}", path.display()), actions);
+                self.add_whole(format!("{verb} {}", path.display()), &[*daemon], actions.into());
             }
             self.origins.insert(path, options(*daemon).0.into());
         }
@@ -71,38 +76,46 @@ impl Draft<'_> {
         })
     }
 
-    /// Comes once every file is in place.
-    pub(super) fn name_overruled_settings(&mut self) {
-        for (daemon, asked) in &self.situation.request.single_settings {
-            let (settings, ours) = (self.settings(*daemon), self.single_settings_file(*daemon));
-            let (set, unset) = options(*daemon);
-            self.warnings.extend(asked.iter().filter_map(|(key, value)| match value {
-                Some(value) => overruled(&settings, &ours, key, value).map(|effect| format!("{set} {key} {effect}")),
-                None => {
-                    settings.place_of(key)?;
-                    Some(format!("{} stays: {unset} only takes back {set}", settings.describe(key)))
-                }
-            }));
+    /// The drop-in is as open as the main file for the users in `publisher_acl`, whose `salt` has to read it.
+    pub(super) fn check_no_secret_is_opened(&self) -> Result<()> {
+        let (host, path) = (self.situation.host, self.single_settings_file(Daemon::Master));
+        if !self.changed.contains(&Daemon::Master) {
+            return Ok(());
+        }
+        let operators = Operators::by(&self.settings(Daemon::Master), &host.layout);
+        if operators.access_to(&self.disk, &path) != Access::Everyone {
+            return Ok(());
+        }
+        let settings = self.disk.text(&path).and_then(|text| to_json::settings(&text).ok()).unwrap_or_default();
+        match settings.iter().find(|(key, value)| holds_secret(key, value)) {
+            Some((key, _)) => Err(refusal(
+                format!("`{key}` holds a secret, and for `publisher_acl` every user has to read {}", path.display()),
+                "look the secret up with sdb; or add those users to the master's group, and close its files to others",
+            )),
+            None => Ok(()),
         }
     }
 }
 
-fn overruled(settings: &Settings, ours: &Path, key: &str, value: &Value) -> Option<String> {
-    if !settings.files().any(|read| read == ours) {
-        return Some(format!(
-            "has no effect: with {}, Salt does not read {}",
-            settings.describe("default_include"),
-            ours.display()
-        ));
+fn holds_secret(key: &str, value: &Value) -> bool {
+    let word = key.rsplit(['_', '.', '-']).next().unwrap_or_default();
+    match value {
+        Value::Object(map) => map.iter().any(|(key, value)| holds_secret(key, value)),
+        Value::Array(items) => items.iter().any(|item| holds_secret(key, item)),
+        Value::String(text) => SECRET_WORDS.contains(&word) && !text.starts_with("sdb://"),
+        _ => false,
     }
-    let joined = settings.joined_with(ours, key);
-    if (value.is_array() || value.is_object()) && !joined.is_empty() && !settings.include_replaces(key) {
-        return Some(format!(
-            "is not the whole value: Salt joins it with that in {}",
-            listing(joined.iter().map(|file| file.display()))
-        ));
+}
+
+fn unclear(option: &str, key: &str, text: &str) -> anyhow::Error {
+    if text.starts_with(['{', '[']) {
+        let message = format!("{option} {key}: the value is not valid JSON; a shell may have removed its quotes");
+        return refusal(message, "put it in single quotes; if it is text, put double quotes around it as well");
     }
-    (settings.place_of(key)?.0 != ours).then(|| format!("has no effect: {} wins", settings.describe(key)))
+    refusal(
+        format!("{option} {key}: the value may be text or not, and no installed Salt says that either fits"),
+        format!(r#"write true, false, null or a plain number; or, for text, '{key}="VALUE"'"#),
+    )
 }
 
 /// By the names that Salt gave when it was last asked. These are only warnings, since modules may define their own.
@@ -111,7 +124,8 @@ pub fn unknown_names(situation: &Situation) -> Vec<String> {
     for (daemon, asked) in &situation.request.single_settings {
         let Some(answer) = situation.host.receipt.answers.get(daemon) else { continue };
         let known = || answer.names.split_whitespace();
-        for (key, _) in asked.iter().filter(|(key, value)| value.is_some() && !known().any(|name| name == *key)) {
+        let unknown = asked.iter().filter(|(key, value)| value.is_some() && !known().any(|name| name == *key));
+        for (key, _) in unknown.take(MOST_UNKNOWN_NAMES) {
             warnings.extend(nearest(key, known()).map(|nearest| {
                 format!("this Salt has no setting `{key}`, unless a module defines it; the nearest is `{nearest}`")
             }));

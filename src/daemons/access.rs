@@ -1,17 +1,65 @@
 //! Owners and modes of our files. They are set after the install, which is what adds the user `salt`.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::model::layout::Layout;
+use crate::model::token_store::TokenStore;
 use crate::os::{Account, Disk};
+use crate::salt::Settings;
+
+/// The users in `publisher_acl`. Their `salt` fails on a file of the master's that it cannot read.
+pub struct Operators {
+    /// `None` if there are no such users.
+    main_file: Option<PathBuf>,
+}
+
+impl Operators {
+    pub fn of(host: &Host) -> Self {
+        Self::by(&host.settings(Daemon::Master), &host.layout)
+    }
+
+    pub fn by(master: &Settings, layout: &Layout) -> Self {
+        Self { main_file: master.is_on("publisher_acl").then(|| layout.config.join("master")) }
+    }
+
+    /// A file that the master reads is open to all if the main file is, or if the host's owner has opened it.
+    pub fn access_to(&self, disk: &Disk, path: &Path) -> Access {
+        let is_open = |file: &Path| disk.has_access(file, Access::Everyone);
+        let is_read = |main: &Path| path == main || path.parent() == Some(&main.with_extension("d"));
+        match &self.main_file {
+            Some(main) if is_read(main) && (is_open(main) || is_open(path)) => Access::Everyone,
+            _ => Access::Daemon,
+        }
+    }
+}
+
+/// Whether root may write at `path` for a daemon that never runs as root, and, if `is_given`, hand the result to it.
+///
+/// Its user can make links and name any `pki_dir`, so the path has to be that user's already, or one that root chose.
+pub fn is_in_bounds(host: &Host, daemon: Daemon, path: &Path, is_given: bool) -> bool {
+    let account = host.service_user(daemon).and_then(|user| Account::named(&user).ok().flatten());
+    let Some(account) = account else { return true };
+    let (disk, is_theirs) = (&host.disk, |path: &Path| host.disk.owner(path) == Some(account.user));
+    let is_their_link = |step: &Path| disk.link_target(step).is_some() && step.ancestors().skip(1).any(is_theirs);
+    let is_usual = !is_given || path.starts_with(host.layout.config.join("pki").join(daemon.name()));
+    let lies_in_their_folder = || {
+        let is_there = |step: &&Path| step.parent().is_some_and(|folder| disk.owner(folder).is_some());
+        path.ancestors().find(is_there).is_some_and(|step| disk.real_place(step).ancestors().skip(1).any(is_theirs))
+    };
+    !path.components().any(|part| part == Component::ParentDir)
+        && ((is_usual && !path.ancestors().skip(1).any(is_their_link)) || lies_in_their_folder())
+}
 
 pub fn key_access(path: &Path) -> Access {
-    let is_accepted_key = path.parent().is_some_and(|folder| folder.ends_with("minions"));
-    if path.extension() == Some("pem".as_ref()) && !is_accepted_key { Access::OwnerReadOnly } else { Access::Everyone }
+    let is_accepted_key =
+        path.parent().is_some_and(|folder| folder.ends_with("minions") || folder.ends_with("minions_rejected"));
+    let is_private = path.extension().is_some_and(|end| end == "pem" || end == "rsa");
+    if is_private && !is_accepted_key { Access::OwnerReadOnly } else { Access::Everyone }
 }
 
 /// Only for daemons that are owed a start, so that what an administrator set later stays.
@@ -42,29 +90,45 @@ pub fn plan(host: &Host) -> Vec<Action> {
     };
 
     let id_file = host.settings(Daemon::Minion).id_file();
+    let operators = Operators::of(host);
     for daemon in daemons {
         let settings = host.settings(daemon);
-        let (user, pki) = (host.user_of(daemon), settings.pki());
+        let (user, pki) = (host.service_user(daemon).unwrap_or_else(|| host.user_of(daemon)), settings.pki());
         let cloud = if daemon == Daemon::Master { named("cloud") } else { Vec::new() };
         for path in named(daemon.name()).into_iter().chain(cloud).filter(|path| **path != id_file) {
-            give(path, "root", &user, Access::Daemon);
+            if is_in_bounds(host, daemon, path, false) {
+                give(path, "root", &user, operators.access_to(&host.disk, path));
+            }
         }
         let private_key = pki.join(format!("{}.pem", daemon.name()));
-        let keys: BTreeSet<&PathBuf> =
+        let mut keys: BTreeSet<&PathBuf> =
             ours.iter().copied().filter(|path| path.starts_with(&pki)).chain([&private_key]).collect();
-        for folder in keys
-            .iter()
-            .filter(|key| host.disk.exists(key))
-            .filter_map(|key| key.parent())
-            .chain([&*pki])
-            .collect::<BTreeSet<_>>()
-        {
+        keys.retain(|key| host.disk.exists(key) && is_in_bounds(host, daemon, key, true));
+        let mut folders: BTreeSet<&Path> = keys.iter().filter_map(|key| key.parent()).chain([&*pki]).collect();
+        folders.retain(|folder| is_in_bounds(host, daemon, folder, true));
+        for folder in folders {
             let shared_with_group = host.disk.has_access(folder, Access::Daemon);
             give(folder, &user, &user, if shared_with_group { Access::Daemon } else { Access::Owner });
         }
-        keys.into_iter().for_each(|key| give(key, &user, &user, key_access(key)));
-        for folder in cache_folders_to_give(&host.disk, &settings.cache(), &user) {
-            give(&folder, &user, &user, access_of(&host.disk, &folder));
+        keys.iter().for_each(|key| give(key, &user, &user, key_access(key)));
+        // A daemon that starts as root takes such places over by itself, so this gains its user nothing new.
+        if host.service_user(daemon).is_none() {
+            for path in left_to_another_user(&host.disk, &settings, &user).iter().filter(|path| !keys.contains(path)) {
+                let is_key = path.starts_with(&pki) && !host.disk.is_folder(path);
+                give(path, &user, &user, if is_key { key_access(path) } else { access_of(&host.disk, path) });
+            }
+        }
+        if daemon == Daemon::Master {
+            let (disk, store) = (&host.disk, TokenStore::of(&host.layout));
+            for path in [store.0.clone(), store.lock(), store.tokens()].into_iter().chain(disk.list(store.tokens())) {
+                give(&path, "root", &user, Access::Daemon);
+            }
+            let of_tokens = folders_in(disk, &store.joins());
+            let joins: Vec<PathBuf> = of_tokens.iter().flat_map(|folder| disk.list(folder)).collect();
+            let is_new_user = is_anothers(disk, &store.joins(), &user);
+            for path in [store.joins()].into_iter().chain(of_tokens).chain(joins).filter(|_| is_new_user) {
+                give(&path, &user, &user, Access::Daemon);
+            }
         }
     }
 
@@ -81,20 +145,30 @@ pub fn plan(host: &Host) -> Vec<Action> {
     host.pending(actions)
 }
 
-/// Packages make these for the user `salt`. A daemon that starts as root takes over the files in them, but not the
-/// folders just below its cache, nor those of old jobs.
-fn cache_folders_to_give(disk: &Disk, cache: &Path, user: &str) -> Vec<PathBuf> {
-    let Some(account) = Account::named(user).ok().flatten().filter(|account| account.user != 0) else {
+/// What a daemon that starts as root does not take over from its earlier user: the files at the top of its `pki`
+/// folder, the folders just below its cache, and those of old jobs.
+fn left_to_another_user(disk: &Disk, settings: &Settings, user: &str) -> Vec<PathBuf> {
+    if user == "root" {
         return Vec::new();
-    };
-    // The old user may have put a link there.
-    let is_plain_folder = |path: &PathBuf| disk.link_target(path).is_none() && disk.is_folder(path);
-    let mut folders = disk.list(cache);
-    if is_plain_folder(&cache.join("jobs")) {
-        folders.extend(disk.list(cache.join("jobs")));
     }
-    folders.retain(|path| is_plain_folder(path) && disk.owner(path) != Some(account.user));
-    folders
+    let mut paths = folders_in(disk, &settings.cache());
+    let jobs = settings.cache().join("jobs");
+    if paths.contains(&jobs) {
+        paths.extend(folders_in(disk, &jobs));
+    }
+    let is_key = |path: &PathBuf| path.extension().is_some_and(|end| end == "pem" || end == "pub");
+    paths.extend(disk.list(settings.pki()).into_iter().filter(is_key));
+    paths.retain(|path| is_anothers(disk, path, user));
+    paths
+}
+
+/// Without links, which the earlier user may have put there.
+fn folders_in(disk: &Disk, folder: &Path) -> Vec<PathBuf> {
+    disk.list(folder).into_iter().filter(|path| disk.link_target(path).is_none() && disk.is_folder(path)).collect()
+}
+
+fn is_anothers(disk: &Disk, path: &Path, user: &str) -> bool {
+    Account::named(user).ok().flatten().is_some_and(|account| disk.owner(path) != Some(account.user))
 }
 
 fn access_of(disk: &Disk, folder: &Path) -> Access {

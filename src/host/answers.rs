@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use super::Host;
 use crate::base::problem::failure;
+use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::os::{Disk, probe};
@@ -25,9 +26,33 @@ impl Host {
         }
     }
 
+    /// The user that a daemon's service names, unless that is root. Such a daemon never has root's rights.
+    pub fn service_user(&self, daemon: Daemon) -> Option<String> {
+        self.state(daemon).user.filter(|user| self.layout.has_owners() && user != "root" && user != "0")
+    }
+
+    /// Packages give Salt's Python to the user `salt`, so it runs with no more rights than the daemon has.
+    pub fn salt_python(&self, daemon: Daemon) -> Option<Command> {
+        let roles = if self.is_set_up(daemon) { &[daemon][..] } else { &Daemon::ALL };
+        let user = roles.iter().find_map(|role| self.service_user(*role));
+        Some(Command::new(self.salt.as_ref()?.interpreter(self)?).run_as(user))
+    }
+
+    /// Adds the types of Salt's settings to the receipt, if no answer has them. A Salt that does not run has none to
+    /// tell, and the run may be the one that repairs it.
+    pub fn learn_types(&mut self) {
+        if self.receipt.answers.values().any(|answer| !answer.types.is_empty()) {
+            return;
+        }
+        let daemon = if self.is_set_up(Daemon::Master) { Daemon::Master } else { Daemon::Minion };
+        let output = self.salt_python(daemon).and_then(|python| probe::output(ask::types_command(python)).ok());
+        if let Some(types) = output.as_deref().and_then(ask::parse_types) {
+            self.receipt.answers.entry(daemon).or_default().types = types;
+        }
+    }
+
     /// Asks Salt about each of these daemons whose last answer no longer holds. Fails if Salt refuses a configuration.
     pub fn ask_salt(&self, daemons: &[Daemon]) -> Result<Vec<Fact>> {
-        let Some(python) = self.salt.as_ref().and_then(|salt| salt.interpreter(self)) else { return Ok(Vec::new()) };
         let reading = |daemon| Settings::load(&self.disk, &self.layout, daemon);
         let is_answered = |daemon: &Daemon| {
             let answer = self.receipt.answers.get(daemon);
@@ -37,20 +62,27 @@ impl Host {
         open.retain(|own| {
             self.has(*own) && daemons.iter().any(|daemon| daemon.configured_by() == *own) && !is_answered(own)
         });
-        if open.is_empty() {
-            return Ok(Vec::new());
-        }
 
-        let output =
-            probe::output(ask::command(&python, &self.layout.config, &open)).context("Salt's Python does not run")?;
-        let fact = |(daemon, reply): (Daemon, Reply)| match reply {
-            Reply::Loaded(answer) => Ok(Fact::Answered(daemon, self.basis(&self.disk, &reading(daemon)).stamp(answer))),
-            Reply::Refused { refusal } => Err(failure(
-                format!("Salt cannot load the {}'s configuration: {}", daemon.name(), without_quoted_lines(&refusal)),
-                "correct that file, then run the same command again",
-            )),
-        };
-        ask::parse(&output)?.into_iter().map(fact).collect()
+        let mut facts = Vec::new();
+        let user = |daemon: &Daemon| self.salt_python(*daemon).and_then(|python| python.user);
+        for group in open.chunk_by(|one, other| user(one) == user(other)) {
+            let Some(python) = self.salt_python(group[0]) else { continue };
+            let command = ask::command(python, &self.layout.config, group);
+            for (daemon, reply) in ask::parse(&probe::output(command).context("Salt's Python does not run")?)? {
+                match reply {
+                    Reply::Loaded(answer) => {
+                        facts.push(Fact::Answered(daemon, self.basis(&self.disk, &reading(daemon)).stamp(answer)))
+                    }
+                    Reply::Closed { .. } => (),
+                    Reply::Refused { refusal } => {
+                        let (name, cause) = (daemon.name(), without_quoted_lines(&refusal));
+                        let message = format!("Salt cannot load the {name}'s configuration: {cause}");
+                        return Err(failure(message, "correct that file, then run the same command again"));
+                    }
+                }
+            }
+        }
+        Ok(facts)
     }
 
     pub(super) fn basis<'a>(&'a self, disk: &'a Disk, settings: &'a Settings) -> Basis<'a> {

@@ -16,6 +16,9 @@ pub struct Answer {
     /// The names of all the settings that this Salt knows, with spaces between them.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub names: String,
+    /// From Python's names of some types to the settings that take those, both with spaces between them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub types: BTreeMap<String, String>,
     /// Of the configuration and Salt's version. The answer holds for as long as this stays the same.
     pub digest: String,
     /// What `minion_id` held. Salt writes that file itself, so it is not part of the digest.

@@ -1,6 +1,7 @@
 """Prints, as one line of JSON, what Salt's own loader makes of a configuration. It changes nothing.
 
-The arguments are the configuration's folder, and then `minion`, `master` or both.
+The arguments are the configuration's folder, and then `minion`, `master` or both. With none, it prints only the
+types of the settings.
 """
 
 import json
@@ -41,6 +42,8 @@ def load(folder: str, daemon: str) -> Dict[str, Any]:
     salt.config._read_conf_file = read_and_note
     try:
         path = os.path.join(folder, daemon)
+        if os.path.exists(path) and not os.access(path, os.R_OK):
+            return {"closed": True}
         # The same calls as the daemons make, except that minion_id is not written.
         if daemon == "minion":
             options = salt.config.minion_config(path, cache_minion_id=False, ignore_config_errors=False)
@@ -48,17 +51,32 @@ def load(folder: str, daemon: str) -> Dict[str, Any]:
             options = salt.config.master_config(path)
     except SystemExit:
         return {"refusal": ""}
+    except PermissionError:
+        return {"closed": True}
     except Exception as error:
         return {"refusal": "{}: {}".format(type(error).__name__, error)}
     finally:
         salt.config._read_conf_file = read_file
     values = {name: options[name] for name in NAMES if name in options}
-    return {"values": values, "files": files, "names": " ".join(known_names(daemon))}
+    return {"values": values, "files": files, "names": " ".join(known_names(daemon)), "types": names_by_types()}
 
 
 def known_names(daemon: str) -> List[str]:
     defaults = salt.config.DEFAULT_MINION_OPTS if daemon == "minion" else salt.config.DEFAULT_MASTER_OPTS
     return sorted({*salt.config.VALID_OPTS, *defaults, *UNLISTED_NAMES})
+
+
+def type_names(types: Any) -> List[str]:
+    if isinstance(types, tuple):
+        return [name for each in types for name in type_names(each)]
+    return [getattr(types, "__name__", "NoneType")]
+
+
+def names_by_types() -> Dict[str, str]:
+    groups: Dict[str, List[str]] = {}
+    for name, types in sorted(salt.config.VALID_OPTS.items()):
+        groups.setdefault(" ".join(type_names(types)), []).append(name)
+    return {types: " ".join(names) for types, names in groups.items()}
 
 
 class FirstError(logging.Handler):
@@ -71,6 +89,9 @@ class FirstError(logging.Handler):
 
 
 def main() -> None:
+    if len(sys.argv) == 1:
+        print(json.dumps(names_by_types()))
+        return
     answers = {}
     for daemon in sys.argv[2:]:
         errors = FirstError(logging.ERROR)

@@ -23,11 +23,25 @@ pub enum Reply {
     Refused {
         refusal: String,
     },
+    /// The user whom Salt was asked as may not read one of the files yet.
+    Closed {
+        #[serde(rename = "closed")]
+        _closed: bool,
+    },
     Loaded(Answer),
 }
 
-pub fn command(python: &Path, config: &Path, daemons: &[Daemon]) -> Command {
-    let script = Command::new(python).args(["-I", "-c", include_str!("ask.py")]);
+/// This reads no configuration, so it works on a broken one too. Its output is for `parse_types`.
+pub fn types_command(python: Command) -> Command {
+    python.args(["-I", "-B", "-c", include_str!("ask.py")])
+}
+
+pub fn parse_types(output: &str) -> Option<BTreeMap<String, String>> {
+    serde_json::from_str(output.lines().last()?).ok()
+}
+
+pub fn command(python: Command, config: &Path, daemons: &[Daemon]) -> Command {
+    let script = python.args(["-I", "-c", include_str!("ask.py")]);
     // Salt lets these variables name another file, and a daemon does not see ours.
     let script =
         script.env("SALT_MINION_CONFIG", config.join("minion")).env("SALT_MASTER_CONFIG", config.join("master"));

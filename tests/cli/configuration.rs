@@ -162,28 +162,180 @@ fn repeated_merge_keys_are_read_and_a_file_that_salt_skips_is_named() {
 }
 
 #[test]
-fn an_option_that_cannot_take_effect_is_named() {
+fn an_option_that_a_file_on_the_host_overrules_is_refused_with_that_file_and_line() {
     let finger = format!("--master-finger {}", "ab".repeat(32));
+    for (options, name, contents, cause) in [
+        (&*finger, "minion.d/zz.conf", "\nmaster_finger: ''\n", "zz.conf (line 2) overrules --master-finger"),
+        (&finger, "minion", "include: late\n", "late (line 1) overrules --master-finger"),
+        ("--grains {}", "minion", "include: late\n", "late (line 2) overrules --grains"),
+        (r#"--grains '{"a":{"b":1}}'"#, "minion.d/zz.conf", "grains: {a: {b: 2}}\n", "(line 1) overrules --grains"),
+        ("-i a", "minion", "id: b\n", "salt/minion (line 1) overrules -i"),
+        ("-i a", "minion", "minion_id_caching: false\n", "with `minion_id_caching` in"),
+        ("-A a", "minion.d/zz.conf", "master: b\n", "zz.conf (line 1) overrules -A"),
+        ("-A a -A b", "minion.d/1.conf", "master: [c]\n", "the master is c, a and b, not a and b"),
+        ("-A a", "minion", "file_client: local\n", "a will not be used: `file_client` in"),
+        (r#"-j '{"master":"a"}'"#, "minion.d/1.conf", "master: b\n", "1.conf (line 1) overrules -j"),
+        ("-c given", "minion.d/1.conf", "id: b\n", "the id is b, not given"),
+        ("-c given", "minion.d/1.conf", "master: b\n", "the master is b, not given"),
+        ("-c given", "minion.d/1.conf", "master_finger: b\n", "the given fingerprint will not be checked"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("given/minion", "id: given\nmaster: given\nmaster_finger: aa\n");
+        sandbox.write("salt/etc/salt/late", "master_finger: aa\ngrains: {c: 1}\n");
+        sandbox.write(&format!("salt/etc/salt/{name}"), contents);
+        let before = sandbox.files("");
+        sandbox.configure(options).refuses(cause);
+        assert_eq!(sandbox.files(""), before);
+    }
+    for option in ["-A a", &finger, "--grains {}", "--set a=1"] {
+        let line = format!(r#"{option} -j '{{"default_include":"other/*"}}'"#);
+        Sandbox::new().dry_run(&line).refuses("would have no effect: with `default_include` in -j");
+    }
+}
+
+#[test]
+fn what_a_file_on_the_host_only_adds_to_or_repeats_is_not_refused() {
+    let (sandbox, finger) = (Sandbox::new(), ["ab"; 32].join(":"));
+    sandbox.write("given/minion", "timeout: 1\n");
+    let later = format!("timeout: 2\nid: a\nmaster: m\nmaster_finger: '{finger}'\ngrains: {{a: {{c: 2}}}}\n");
+    sandbox.write("salt/etc/salt/minion.d/zz.conf", later);
+    let line = format!(r#"-c given -i a -A m --master-finger {finger} --grains '{{"a":{{"b":1}}}}'"#);
+    assert_eq!(sandbox.configure(&format!("--json {line}")).exits(0).json()["warnings"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_command_that_gives_an_id_or_a_master_twice_follows_salts_order_and_can_be_repeated() {
+    let sandbox = Sandbox::new();
+    sandbox.write("given/minion", "id: file\nmaster: file\n");
+    for _ in 0..2 {
+        let run = sandbox.configure("--json -c given -i flag -A flag").exits(0).says("wins over -i").json();
+        let minion = &run["settings"]["minion"];
+        assert_eq!((&minion["id"], &minion["masters"]), (&json!("file"), &json!(["flag"])));
+    }
+    sandbox.configure("-i flag").refuses("overrules -i");
     for (option, main, warning) in [
-        ("-A a", r#"{"default_include":"other/*"}"#, "-A has no effect: with `default_include` in /etc/salt/minion"),
-        (&finger, r#"{"default_include":"other/*"}"#, "--master-finger has no effect"),
-        ("--grains {}", r#"{"default_include":"other/*"}"#, "--grains has no effect"),
-        ("-i a", r#"{"minion_id_caching":false}"#, "the id will not be a: with `minion_id_caching`"),
         ("-i a", r#"{"append_domain":"example.test"}"#, "the id is a.example.test, not a: `append_domain`"),
-        ("-i a", r#"{"id":"b"}"#, "wins over -i"),
         ("", r#"{"id_function":"a.b"}"#, "we cannot tell the minion's id"),
         ("", r#"{"master":"salt","file_client":"local"}"#, "salt will not be used"),
     ] {
-        let sandbox = Sandbox::new();
         sandbox.dry_run(&format!("{option} -j '{main}'")).exits(0).says(warning);
     }
-    let sandbox = Sandbox::new();
     sandbox.dry_run(r#"-A a -j '{"file_client":"local","use_master_when_local":true}'"#).exits(0).never_says("warning");
-    sandbox.write("salt/etc/salt/minion.d/1.conf", "master: [c]\n");
-    sandbox.configure("-A a -A b").exits(0).says("the master is c, a and b, not a and b: Salt joins");
-    sandbox.write("salt/etc/salt/late", "master_finger: aa\ngrains: {}\n");
-    let run = sandbox.configure(&format!(r#"{finger} --grains {{}} -j '{{"include":"late"}}'"#)).exits(0);
-    run.says("--master-finger has no effect: `master_finger` in").says("--grains has no effect: `grains` in");
+}
+
+#[test]
+fn grains_that_someone_adds_to_the_main_file_are_named_by_a_run_that_leaves_the_minion_alone_and_count_after_any_other()
+{
+    let sandbox = Sandbox::new();
+    sandbox.configure(r#"--grains '{"role":"web"}'"#).exits(0).never_says("does not count");
+    sandbox.write("salt/etc/salt/minion", "# Mine.\ngrains: {site: north}\n");
+    sandbox.shell("mb --prefix salt --dry-run -M -N tarball").says("salt/minion (line 2) does not count");
+    sandbox.configure("").exits(0).never_says("does not count");
+    assert!(sandbox.read("salt/etc/salt/minion.d/00-main-file-grains.conf").ends_with("grains: {site: north}\n"));
+}
+
+#[test]
+fn packages_are_refused_a_configuration_folder_that_they_would_not_read() {
+    let run =
+        |line| Sandbox::new().shell(&format!("BS_SALT_ETC_DIR=/srv/conf mb --dry-run --os-release debian-12 {line}"));
+    run("-i a").refuses("reads /etc/salt, not BS_SALT_ETC_DIR");
+    run("-i a tarball").exits(0);
+}
+
+#[test]
+fn only_the_files_that_the_script_moves_are_moved() {
+    let sandbox = Sandbox::new();
+    for name in ["minion", "grains", "minion.d/a.conf", "_grains/a.py"] {
+        sandbox.write(&format!("given/{name}"), "# Empty.\n");
+    }
+    sandbox.write("given/minion_id", "web1\n");
+    sandbox.configure("-c given").exits(0);
+    let left = "given/_grains/a.py\ngiven/minion.d/a.conf\ngiven/minion_id\n";
+    assert_eq!(sandbox.shell("find given -type f | sort").stdout, left);
+    assert!(sandbox.has("salt/etc/salt/minion.d/a.conf") && sandbox.has("salt/etc/salt/grains"));
+}
+
+#[test]
+fn a_folder_that_is_too_large_to_hold_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("mkdir -p given/minion.d && for n in $(seq 110); do truncate -s 15M given/minion.d/$n.conf; done");
+    sandbox.shell("ulimit -v 600000; mb -C --prefix salt -c given").refuses("limit of 64 MiB");
+}
+
+/// A master's `/etc/salt` as Salt 3008 leaves it, at `old`.
+fn with_old_master() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("old/master", "timeout: 9\n");
+    sandbox.write("old/master.d/roots.conf", "state_top: first.sls\n");
+    sandbox.write("old/pki/master/alpha.pem", PRIVATE_KEY);
+    for name in ["alpha.pub", "minions/web1", "minions/master", "minions_rejected/bad", "minions_pre/master"] {
+        sandbox.write(&format!("old/pki/master/{name}"), PUBLIC_KEY);
+    }
+    sandbox
+        .shell("for end in pem pub; do ln -s /etc/salt/pki/master/alpha.$end old/pki/master/master.$end; done")
+        .exits(0);
+    sandbox
+}
+
+#[track_caller]
+fn assert_is_restored(sandbox: &Sandbox, given: &str) {
+    let before = sandbox.shell("ls -lR old").stdout;
+    sandbox.configure(&format!("-M -N -c {given}")).exits(0).never_says("skipping");
+    let keys = "./master.pem\n./master.pub\n./minions/master\n./minions/web1\n./minions_rejected/bad\n";
+    assert_eq!(sandbox.shell("cd salt/etc/salt/pki/master && find . -type f | sort").stdout, keys, "{given}");
+    let key = "salt/etc/salt/pki/master/master.pem";
+    assert_eq!((sandbox.read(key).as_str(), sandbox.mode(key)), (PRIVATE_KEY, 0o400));
+    assert_eq!(sandbox.configure(&format!("--json -M -N -c {given}")).exits(0).json()["changed"], false);
+    assert_eq!(sandbox.shell("ls -lR old").stdout, before);
+}
+
+#[test]
+fn a_copy_of_an_old_masters_folder_gives_back_its_key_and_its_minions_and_stays_whole() {
+    let sandbox = with_old_master();
+    assert_is_restored(&sandbox, "old");
+    assert_eq!(sandbox.read("salt/etc/salt/master"), "timeout: 9\n");
+    assert!(sandbox.has("salt/etc/salt/master.d/roots.conf"));
+    assert_is_restored(&with_old_master(), "old/pki/master");
+
+    let sandbox = with_old_master();
+    sandbox.shell("rm old/pki/master/master.p*").exits(0);
+    sandbox.configure("-M -N -c old").refuses("comes without master.pem");
+}
+
+#[test]
+fn a_seeded_key_is_no_longer_pending_and_a_rejected_one_is_not_let_in() {
+    let sandbox = Sandbox::new();
+    sandbox.write("salt/etc/salt/pki/master/minions_pre/web1", PUBLIC_KEY);
+    sandbox.write("keys/web1", PUBLIC_KEY);
+    sandbox.configure("-M -N -k keys").exits(0).says("seed 1 minion key");
+    assert_eq!(sandbox.shell("cd salt/etc/salt/pki/master && find . -type f").stdout, "./minions/web1\n");
+
+    sandbox.write("salt/etc/salt/pki/master/minions_rejected/bad", PUBLIC_KEY);
+    sandbox.write("keys/bad", PUBLIC_KEY);
+    sandbox.configure("-M -N -k keys").refuses("has rejected bad");
+}
+
+#[test]
+fn an_empty_key_is_named_and_set_aside_unless_a_masters_minions_depend_on_it() {
+    let sandbox = Sandbox::new();
+    for name in ["minion/minion.pem", "minion/minion.pub", "minion/minion_master.pub", "master/master.pem"] {
+        sandbox.write(&format!("salt/etc/salt/pki/{name}"), "");
+    }
+    sandbox.write("salt/etc/salt/pki/master/minions/web1", PUBLIC_KEY);
+    sandbox.configure("").exits(0).says("minion.pem, which is empty").says("minion_master.pub, which is empty");
+    assert_eq!(sandbox.shell("ls salt/etc/salt/pki/minion").stdout, "");
+
+    sandbox.configure("-M").refuses("master.pem is empty, and the minions trust no other key");
+    sandbox.write("given/master.pem", PRIVATE_KEY);
+    sandbox.configure("-M -c given").exits(0);
+    assert_eq!(sandbox.read("salt/etc/salt/pki/master/master.pem"), PRIVATE_KEY);
+}
+
+#[test]
+fn a_prefix_that_would_open_the_event_bus_to_every_user_needs_to_be_asked_for() {
+    let line = format!("mb --dry-run --prefix {} -M tarball", "p".repeat(61));
+    Sandbox::new().shell(&line).refuses("open to any local user");
+    Sandbox::new().shell(&line.replace("-M", "-M --set ipc_mode=tcp")).exits(0);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Which files of `-c` are any business of ours.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -14,6 +15,54 @@ use crate::salt::given::Given;
 /// What a file at `name` within `-c` is, if it is any business of ours.
 pub fn kind_of(name: &str, cloud: bool) -> Option<Given> {
     Given::named(name).filter(|kind| cloud || *kind != Given::Cloud)
+}
+
+/// An entry of an archive, other than a folder.
+pub enum Member {
+    File(Rc<[u8]>),
+    Link(PathBuf),
+    Other,
+}
+
+/// `members` are by their names in the archive at `path`. The files lie in one folder, in `etc/salt`, or at the top.
+pub fn inputs_among(path: &Path, members: &[(String, Member)], cloud: bool) -> Result<Vec<Input>> {
+    let (shown, mut files) = (path.display(), BTreeMap::new());
+    for (member, body) in members {
+        let Some(name) = name_within(member, cloud) else { continue };
+        let body = match body {
+            // A master of 3008 links `master.pem` to a file beside it.
+            Member::Link(target) if name.ends_with(".pem") || name.ends_with(".pub") => {
+                let beside = Path::new(member).with_file_name(target.file_name().unwrap_or_default());
+                members.iter().find(|(other, _)| Path::new(other) == beside).map_or(body, |(_, body)| body)
+            }
+            _ => body,
+        };
+        let (Member::File(contents), false) = (body, files.contains_key(name)) else {
+            return Err(refusal(
+                format!("{name} in {shown} is a link, or is there twice"),
+                "pack one folder of plain files",
+            ));
+        };
+        let contents = text::read_limited(&contents[..], &format!("{member} in {shown}"))?.into();
+        let input = Input { name: name.into(), path: path.join(member), consumable: false, contents: Ok(contents) };
+        files.insert(name, with_id_checked(input));
+    }
+    Ok(files.into_values().collect())
+}
+
+/// A member's name without the archive's own folder, if it has one.
+fn name_within(member: &str, cloud: bool) -> Option<&str> {
+    let known = |name| kind_of(name, cloud).map(|_| name);
+    if let Some((_, inside)) = member.split_once("etc/salt/") {
+        return known(inside);
+    }
+    // Such as `minion.d/master`, which is not the master's file in a folder of the archive's own.
+    let is_in_known_folder =
+        kind_of(member, cloud).is_some_and(|kind| kind != Given::Cloud) || member.starts_with("minions_");
+    match member.split_once('/') {
+        Some((_, inside)) if !is_in_known_folder => known(inside).or(known(member)),
+        _ => known(member),
+    }
 }
 
 /// Gives `minion_id` the form and the checks of `-i`.

@@ -13,9 +13,12 @@ use self::known::{kind_of, problem_with, with_id_checked};
 use crate::base::problem::refusal;
 use crate::model::request::{Input, Inputs};
 use crate::os::files::{leads_to_file, leads_to_folder};
-use crate::os::given_files::{names_in, open_origin, read_trusted};
+use crate::os::given_files::{is_backup, names_in, open_origin, read_trusted};
 use crate::os::input;
-use crate::salt::given::Given;
+use crate::salt::given;
+
+/// For all the files of one folder, which are held in memory.
+const FOLDER_LIMIT: usize = 64 * 1024 * 1024;
 
 /// An address has no files until `download` has fetched them.
 pub fn config(given: &Path, cloud: bool) -> Result<Inputs> {
@@ -26,36 +29,48 @@ pub fn config(given: &Path, cloud: bool) -> Result<Inputs> {
     if leads_to_file(&origin) {
         return Ok(Inputs { files: archive::files(&origin, &mut input::open(&origin)?, cloud)?, origin });
     }
+    let is_backup = is_backup(&origin);
     let mut names = Vec::new();
     for name in names_in(&origin)? {
-        let path = origin.join(&name);
-        if !leads_to_folder(&path) {
-            names.push(name);
-        } else if name == "pki" {
-            // Not listed, since a folder of this name may be another program's, and closed to us.
-            names.extend(
-                ["pki/minion", "pki/master"]
-                    .map(String::from)
-                    .into_iter()
-                    .filter(|name| leads_to_folder(&origin.join(name))),
-            );
-        } else if kind_of(&format!("{name}/any.py"), cloud).is_some() {
-            let inside = names_in(&path)?.into_iter().map(|file| format!("{name}/{file}"));
-            names.extend(inside.filter(|name| !leads_to_folder(&origin.join(name))));
+        let holds_keys = ["pki", "minions", "minions_rejected"].contains(&name.as_str());
+        let depth = match kind_of(&format!("{name}/any.py"), cloud) {
+            _ if holds_keys => {
+                if is_backup {
+                    3
+                } else {
+                    0
+                }
+            }
+            Some(_) => 1,
+            None => 0,
+        };
+        add_files(&origin, name, depth, &mut names)?;
+    }
+    names.retain(|name| kind_of(name, cloud).is_some());
+    let files = read_all(&origin, names)?.into_iter().map(|input| {
+        let consumable = !is_backup && given::is_moved(&input.name);
+        with_id_checked(Input { consumable, ..input })
+    });
+    Ok(Inputs { files: files.collect(), origin })
+}
+
+/// `name` itself, or the files in it down to `depth` levels.
+fn add_files(origin: &Path, name: String, depth: usize, names: &mut Vec<String>) -> Result<()> {
+    let path = origin.join(&name);
+    if !leads_to_folder(&path) {
+        names.push(name);
+    } else if depth > 0 {
+        for inside in names_in(&path)? {
+            add_files(origin, format!("{name}/{inside}"), depth - 1, names)?;
         }
     }
-    let config_input = |name: String| {
-        let kind = kind_of(&name, cloud)?;
-        Some(with_id_checked(Input { consumable: kind != Given::Cloud, ..input(&origin, name) }))
-    };
-    Ok(Inputs { files: names.into_iter().filter_map(config_input).collect(), origin })
+    Ok(())
 }
 
 pub fn keys(given: &Path) -> Result<Inputs> {
     let origin = open_origin(given, "-k")?;
     let is_key = |name: &String| !name.starts_with('.') && !leads_to_folder(&origin.join(name));
-    let files = names_in(&origin)?.into_iter().filter(is_key).map(|name| input(&origin, name)).collect();
-    Ok(Inputs { files, origin })
+    Ok(Inputs { files: read_all(&origin, names_in(&origin)?.into_iter().filter(is_key).collect())?, origin })
 }
 
 pub fn grain_module(path: &Path) -> Result<Input> {
@@ -68,8 +83,17 @@ pub fn grain_module(path: &Path) -> Result<Input> {
     Ok(Input { name: format!("_grains/{name}"), path: path.into(), consumable: false, contents })
 }
 
-fn input(origin: &Path, name: String) -> Input {
-    let path = origin.join(&name);
-    let contents = read_trusted(origin, &path).map_err(|error| problem_with(&path, &error));
-    Input { name, path, consumable: true, contents }
+fn read_all(origin: &Path, names: Vec<String>) -> Result<Vec<Input>> {
+    let (mut inputs, mut total) = (Vec::new(), 0);
+    for name in names {
+        let path = origin.join(&name);
+        let contents = read_trusted(origin, &path).map_err(|error| problem_with(&path, &error));
+        total += contents.as_ref().map_or(0, |contents| contents.len());
+        if total > FOLDER_LIMIT {
+            let message = format!("the files for Salt in {} are larger than the limit of 64 MiB", origin.display());
+            return Err(refusal(message, "move bulky data to pillar or to states"));
+        }
+        inputs.push(Input { name, path, consumable: true, contents });
+    }
+    Ok(inputs)
 }

@@ -10,8 +10,18 @@ use std::process::{Child, Command};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+use super::accounts::{Account, we_are_root};
+
 /// In a session of its own a program has no terminal: it cannot prompt, and neither Ctrl-C nor a hang-up reaches it.
 pub fn spawn_detached(mut process: Command, command: &crate::model::command::Command) -> io::Result<Child> {
+    if let Some(name) = command.user.as_deref()
+        && we_are_root()
+    {
+        let account = Account::named(name).map_err(io::Error::other)?;
+        let account = account.ok_or_else(|| io::Error::other(format!("there is no user {name}")))?;
+        // Our own working folder may be closed to that user.
+        process.uid(account.user).gid(account.group).current_dir("/");
+    }
     // SAFETY: setsid is safe to call between fork and exec.
     unsafe { process.pre_exec(|| nix::unistd::setsid().map(drop).map_err(io::Error::from)) };
     process.args(&command.argv[1..]).spawn()

@@ -82,11 +82,15 @@ impl Files {
 
     /// What the main file includes replaces what drop-ins set, and that replaces the main file's own.
     pub fn get(&self, key: &str) -> Option<Value> {
-        self.by_include(key).or_else(|| combined(&self.drop_ins, key)).or_else(|| self.main.own(key))
+        combined(&self.main.included, key).or_else(|| combined(&self.drop_ins, key)).or_else(|| self.main.own(key))
     }
 
-    pub fn by_include(&self, key: &str) -> Option<Value> {
-        combined(&self.main.included, key)
+    /// The files and lines from which `get` has its value.
+    pub fn deciders(&self, key: &str) -> Vec<(&Path, usize)> {
+        let groups = [&self.main.included[..], &self.drop_ins];
+        let mut files = groups.into_iter().map(|files| deciders(files, key)).find(|found| !found.is_empty());
+        let files = files.get_or_insert_with(|| vec![&self.main]).iter();
+        files.filter_map(|file| Some((file.path.as_path(), file.document.get(key)?.1))).collect()
     }
 }
 
@@ -110,6 +114,27 @@ fn combined(files: &[File], key: &str) -> Option<Value> {
         (Value::LongList, Value::List(_)) => Value::LongList,
         (_, later) => later,
     })
+}
+
+/// The last file that sets `key`, and before it those whose list or map Salt joins with its own.
+fn deciders<'a>(files: &'a [File], key: &str) -> Vec<&'a File> {
+    let are_joined = |earlier: &File, later: &File| match (earlier.own(key), later.own(key)) {
+        (Some(Value::List(_) | Value::LongList), Some(Value::List(_) | Value::LongList)) => true,
+        (Some(Value::Map { .. }), Some(Value::Map { .. })) => true,
+        _ => false,
+    };
+    let mut found: Vec<&File> = Vec::new();
+    for file in files {
+        let mut own = deciders(&file.included, key);
+        if own.is_empty() && file.document.get(key).is_some() {
+            own.push(file);
+        }
+        if found.last().zip(own.last()).is_some_and(|(earlier, later)| !are_joined(earlier, later)) {
+            found.clear();
+        }
+        found.extend(own);
+    }
+    found
 }
 
 struct Loading<'a> {

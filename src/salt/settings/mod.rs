@@ -80,11 +80,18 @@ impl Settings {
         self.files.all().into_iter().filter(|file| file.document.get(key).is_some()).map(|file| file.path.as_path())
     }
 
-    /// The other drop-ins that give `key` a list or a map, which Salt joins with the one in `drop_in`.
-    pub fn joined_with(&self, drop_in: &Path, key: &str) -> Vec<&Path> {
-        let is_collection = |value| matches!(value, Value::List(_) | Value::LongList | Value::Map { .. });
-        let others = self.files.drop_ins.iter().filter(|file| file.path != drop_in);
-        others.filter(|file| file.own(key).is_some_and(is_collection)).map(|file| file.path.as_path()).collect()
+    /// The files and lines that make up the value of `key`: the winner last, after those that Salt joins with it.
+    pub fn deciders(&self, key: &str) -> Vec<(&Path, usize)> {
+        self.files.deciders(key)
+    }
+
+    pub fn line_in(&self, file: &Path, key: &str) -> Option<usize> {
+        Some(self.files.all().into_iter().find(|read| read.path == file)?.document.get(key)?.1)
+    }
+
+    /// By the files alone.
+    pub fn value(&self, key: &str) -> Option<Value> {
+        self.files.get(key)
     }
 
     /// The file and the line that win.
@@ -100,11 +107,6 @@ impl Settings {
 
     pub fn main_file_sets(&self, key: &str) -> bool {
         self.files.main.document.get(key).is_some()
-    }
-
-    /// Whether a file that the main file includes sets `key`, and so replaces what the drop-ins set.
-    pub fn include_replaces(&self, key: &str) -> bool {
-        self.files.by_include(key).is_some()
     }
 
     fn get(&self, key: &str) -> Option<Value> {
