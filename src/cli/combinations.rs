@@ -119,10 +119,7 @@ pub fn note_what_has_no_effect(flags: &Install, request: &mut Request) {
         (building.quiet_build && !builds, "-q has no effect: only the types pip and git build anything"),
         (request.skip_dependencies && installs_more, "-b skips -p and -U"),
         (!request.installs() && names_version, "-C installs nothing, so the version is ignored"),
-        (
-            !request.installs() && (installs_more || !request.pip_packages.is_empty()),
-            "-C installs nothing, so -p, -U and --pip-package are ignored",
-        ),
+        (!request.installs() && installs_more, "-C installs no system packages, so -p and -U are ignored"),
     ];
     request.notices.extend(notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_string()));
     if request.skip_dependencies || !request.installs() {

@@ -121,7 +121,9 @@ fn parse(
         request.kind = None;
     }
     let proxies = request.network.variables().into_iter().map(|(_, proxy)| proxy);
-    for url in proxies.chain(request.pip_index.clone()).chain(request.git.url.clone()) {
+    for url in
+        proxies.chain(request.pip_index.clone()).chain(request.extra_pip_indexes.clone()).chain(request.git.url.clone())
+    {
         report.secrets.add_password_of(&url);
     }
     request.mirror.iter().flat_map(|mirror| &mirror.login).for_each(|login| report.secrets.add(&login.password));
@@ -170,11 +172,6 @@ fn take_parts(flags: &Install, request: &mut Request) -> Result<()> {
     // The script split these at spaces, and people rely on it.
     let packages = parts.packages.iter().flat_map(|names| names.split_whitespace());
     request.packages = packages.map(|name| values::operand(name, "-p")).collect::<Result<_>>()?;
-    request.pip_packages =
-        parts.pip_packages.iter().map(|spec| values::operand(spec.trim(), "--pip-package")).collect::<Result<_>>()?;
-    request
-        .pip_packages
-        .extend(parts.pip_requirements.as_deref().map(requirements::read).transpose()?.into_iter().flatten());
     request.no_start = daemons.no_start || daemons.no_enable;
     (request.guard, request.unguarded) = (named_guard(flags)?, daemons.unguarded);
     request.change_id = daemons.change_id.as_deref().map(guard::checked_id).transpose()?;
@@ -268,7 +265,7 @@ fn take_source(flags: &Install, request: &mut Request) -> Result<()> {
         request.repo_key = Some(Keyring::parse(&input::bytes(path)?).map_err(unusable)?);
     }
     request.sha256 = repository.sha256.as_deref().map(values::sha256).transpose()?;
-    request.pip_index = given(&repository.pip_index).map(|url| values::operand(url, "--pip-index")).transpose()?;
+    requirements::take(flags, request)?;
     request.skip_dependencies = repository.no_deps;
     request.skip_repository = repository.no_deps || (repository.no_repo && request.mirror.is_none());
     request.network.proxy = given(&repository.http_proxy).map(String::from);
