@@ -16,9 +16,11 @@ const NUMBERS: &str = "port timeout interval time ttl wait tries threads size ke
 /// `setting` is the name at the top of the file, under which `value` stands at any depth.
 pub fn may_be_shown(setting: &str, value: &Value) -> bool {
     let is_listed = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
+    // One in quotes is a mistake that the reader should be able to see.
+    let is_number = value.is_number() || value.as_str().is_some_and(|text| text.parse::<u16>().is_ok());
     match value {
         Value::Null | Value::Bool(_) => true,
-        Value::Number(_) if setting.rsplit(['_', '.']).next().is_some_and(|word| is_listed(NUMBERS, word)) => true,
+        _ if is_number && setting.rsplit(['_', '.']).next().is_some_and(|word| is_listed(NUMBERS, word)) => true,
         _ => is_listed(HARMLESS, setting),
     }
 }

@@ -66,3 +66,8 @@ fn the_repository_and_the_pin_are_shown_without_the_login() {
 fn the_oldest_protocol_that_a_master_admits_is_no_secret() {
     Sandbox::new().dry_run("-M --diff --set-master minimum_auth_version=2").exits(0).says("minimum_auth_version = 2");
 }
+
+#[test]
+fn a_port_in_quotes_is_shown_with_them() {
+    Sandbox::new().dry_run(r#"--diff -j '{"master_port":"4507"}'"#).exits(0).says(r#"master_port = "4507""#);
+}
