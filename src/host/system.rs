@@ -131,7 +131,7 @@ mod tests {
             ("ID=amzn\nID_LIKE=\"centos rhel fedora\"\nVERSION_ID=2", Some(("amazon", "yum"))),
             ("ID=amzn\nID_LIKE=fedora\nVERSION_ID=2023", Some(("amazon", "dnf"))),
             ("ID=openEuler", Some(("rhel", "dnf"))),
-            ("ID=azurelinux", Some(("photon", "tdnf"))),
+            ("ID=azurelinux\nVERSION_ID=3.0", Some(("photon", "tdnf"))),
             ("ID=opensuse-tumbleweed\nID_LIKE=\"opensuse suse\"", Some(("suse", "zypper"))),
             ("ID=example\nID_LIKE=", None),
             ("NAME=Example", None),

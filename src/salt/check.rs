@@ -34,8 +34,8 @@ pub struct Minion<'a> {
     pub process: Option<i32>,
 }
 
-pub fn command(python: &Path, minion: Minion, limit: Duration) -> Command {
-    let script = Command::new(python).args(["-I", "-c", include_str!("check.py")]);
+pub fn command(python: Command, minion: Minion, limit: Duration) -> Command {
+    let script = python.args(["-I", "-c", include_str!("check.py")]);
     // Salt lets this variable name another file, and a daemon does not see ours.
     let script = script.env("SALT_MINION_CONFIG", minion.config.join("minion")).arg(minion.config);
     script.args([limit.as_secs().to_string(), minion.process.unwrap_or(0).to_string(), minion.id.unwrap_or_default()])

@@ -54,18 +54,20 @@ impl LinkProbe<'_> {
 
     fn check_accepted(&mut self, verdict: Verdict, time_left: Duration) -> Result<Verdict> {
         let host = self.host;
-        let python = host.salt.as_ref().and_then(|salt| salt.interpreter(host));
+        let has_python =
+            host.salt.as_ref().and_then(|salt| salt.interpreter(host)).is_some_and(|file| host.disk.exists(file));
         // A minion with its files at hand does that job without a master.
         let reads_local_files = self.settings.text("file_client").as_deref() == Some("local");
-        let Some(python) = python.filter(|python| host.disk.exists(python) && !reads_local_files) else {
-            return Ok(verdict);
+        let python = match host.salt_python(Daemon::Minion) {
+            Some(python) if has_python && !reads_local_files => python,
+            _ => return Ok(verdict),
         };
         let is_unreachable = self.closed_port(&verdict)?.is_some();
         let limit = if is_unreachable { time_left.clamp(LIMIT_IF_UNREACHABLE, LIMIT) } else { LIMIT };
         let process = host.main_process(Daemon::Minion)?;
         let config = host.other_minion_folder().unwrap_or(&host.layout.config);
         let minion = Minion { config, id: host.minion_id(), process: process.map(|process| process.id) };
-        let ended = probe::run(check::command(&python, minion, limit));
+        let ended = probe::run(check::command(python, minion, limit));
         signals::check()?;
         let reply = match ended {
             Ok(ended) => Reply::parse(&ended.stdout).ok_or_else(|| {
