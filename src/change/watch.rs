@@ -159,6 +159,6 @@ impl Task for Turn {
 /// Whether a minion that ran before the change is out of its master's reach.
 fn needs_rescue(run: &mut Run, change: &Change) -> Result<bool> {
     let had_minion = change.state_daemons_started_with().roles.get(&Daemon::Minion).is_some_and(|role| role.running);
-    let standing = verify::verify(run, &Expected { concerns_minion: true, ..Expected::default() })?;
+    let standing = verify::verify(run, &Expected { concerns_minion: true, check: true, ..Expected::default() })?;
     Ok(had_minion && !standing.verdict.is_some_and(|verdict| verdict.link.is_healthy()))
 }

@@ -9,7 +9,7 @@ use super::planner::Planner;
 use super::{post_install, roles, services};
 use crate::base::problem::Problem;
 use crate::change::{self, Recording, after_job};
-use crate::configure::{master_key, single_settings};
+use crate::configure::{master_key, single_settings, types};
 use crate::daemons::control::Restarts;
 use crate::daemons::words;
 use crate::engine::forecast::UNKNOWN_VERSION;
@@ -70,6 +70,7 @@ impl Order<'_> {
             self.prove(token)?;
         }
         self.ask_salt()?;
+        types::check_once_installed(&self.situation())?;
         self.performer.warn(&single_settings::unknown_names(&self.situation()));
         self.performer.perform(&states::plan::open_to_the_minion(&self.situation()))?;
         self.meet_new_master()?;

@@ -11,6 +11,7 @@ use super::order::{self, Planned};
 use super::quickstart;
 use crate::change::words::ChangeFields;
 use crate::change::{self, watch};
+use crate::configure::types;
 use crate::daemons::control::Restarts;
 use crate::daemons::verify::{self, Expected, HostFields, Standing};
 use crate::daemons::words;
@@ -90,6 +91,7 @@ impl Task for Install<'_> {
 
     fn look(&self, host: &mut Host, _outcome: &mut Outcome) -> Result<()> {
         let request = self.0;
+        types::learn(request, host);
         let brings_whole_files =
             request.config_inputs.is_some() || request.minion_config.is_some() || request.master_config.is_some();
         if brings_whole_files && !request.force { host.find_unedited_files() } else { Ok(()) }
