@@ -133,10 +133,11 @@ fn drop_ins_the_id_and_the_masters_key_are_placed_and_unrelated_files_go_unmenti
 
         let run = sandbox.configure(&format!("-M -c {origin}")).exits(0).never_says("unrelated");
 
-        run.says("minion.d/master: it does not fit").says("pki/minion: keys are taken from the top");
+        run.says("minion.d/master: it does not fit");
+        assert_eq!(sandbox.read("salt/etc/salt/pki/minion/minion.pem"), PRIVATE_KEY);
         for (name, placed, contents) in files {
             assert_eq!(sandbox.read(&format!("salt/etc/salt/{placed}")), contents);
-            assert_eq!(sandbox.has(&format!("given/{name}")), origin != "given");
+            assert!(sandbox.has(&format!("given/{name}")));
         }
         assert_eq!(sandbox.configure(&format!("--json -M -c {origin}")).exits(0).json()["changed"], false);
     }

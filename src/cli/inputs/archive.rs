@@ -1,18 +1,15 @@
 //! Reads the files of `-c` from a tar archive. Nothing is unpacked to disk.
 
-use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
-use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::known::{kind_of, with_id_checked};
-use crate::base::problem::{Problem, refusal};
+use super::known::{Member, inputs_among};
+use crate::base::problem::refusal;
 use crate::base::text;
 use crate::model::request::Input;
 use crate::os::input::archive::{Compression, each_entry};
-use crate::salt::given::Given;
 
 /// The most that an archive may unpack to.
 const LIMIT: u64 = 4 * text::LIMIT;
@@ -36,7 +33,6 @@ pub fn files(path: &Path, packed: &mut dyn Read, cloud: bool) -> Result<Vec<Inpu
         return Err(refusal(format!("-c {shown} is a file"), hint));
     };
     let unreadable = |error: anyhow::Error| match error.downcast_ref::<io::Error>().map(io::Error::kind) {
-        _ if error.is::<Problem>() => error,
         Some(ErrorKind::FileTooLarge) => {
             refusal(format!("{shown} unpacks to more than the limit of 64 MiB"), "pack the configuration alone")
         }
@@ -46,34 +42,19 @@ pub fn files(path: &Path, packed: &mut dyn Read, cloud: bool) -> Result<Vec<Inpu
     };
     let plain = text::read_at_most(packed, LIMIT).and_then(|packed| compression.decompress(&packed, LIMIT));
     let plain = plain.map_err(|error| unreadable(error.into()))?;
-    let mut files = BTreeMap::new();
+    let mut members = Vec::new();
     let taken = each_entry(&plain[..], |entry| {
-        let member = entry.path()?.to_string_lossy().into_owned();
-        let member = member.trim_start_matches("./").trim_end_matches('/');
-        let Some((name, kind)) = name_within(member, cloud) else { return Ok(()) };
+        let name = entry.path()?.to_string_lossy().trim_start_matches("./").to_string();
         let form = entry.header().entry_type();
-        let contents: Rc<[u8]> = match kind {
-            Given::KeyFolder => Rc::default(),
+        let member = match entry.link_name()?.map(|target| target.into_owned()) {
             _ if form.is_dir() => return Ok(()),
-            _ if !form.is_file() || files.contains_key(name) => {
-                let message = format!("{name} in {shown} is a link, or is there twice");
-                return Err(refusal(message, "pack one folder of plain files"));
-            }
-            _ => text::read_limited(entry, &format!("{member} in {shown}"))?.into(),
+            Some(target) if form.is_symlink() => Member::Link(target),
+            _ if form.is_file() => Member::File(text::read_at_most(entry, LIMIT)?.into()),
+            _ => Member::Other,
         };
-        let input = Input { name: name.into(), path: path.join(member), consumable: false, contents: Ok(contents) };
-        files.insert(name.to_string(), with_id_checked(input));
+        members.push((name, member));
         Ok(())
     });
     taken.map_err(unreadable)?;
-    Ok(files.into_values().collect())
-}
-
-/// A member's name without the archive's own folder, if it has one.
-fn name_within(member: &str, cloud: bool) -> Option<(&str, Given)> {
-    let known = |name| Some((name, kind_of(name, cloud)?));
-    let as_it_is = known(member);
-    // Such as `minion.d/master`, which is not the master's file in a folder of the archive's own.
-    let is_in_known_folder = as_it_is.is_some_and(|(_, kind)| kind != Given::Cloud);
-    member.split_once('/').filter(|_| !is_in_known_folder).and_then(|(_, inside)| known(inside)).or(as_it_is)
+    inputs_among(path, &members, cloud)
 }
