@@ -112,14 +112,8 @@ fn bad_yaml(name: &str, text: &str, fault: &Fault) -> anyhow::Error {
             cause = "it is indented with a tab";
             "indent with spaces"
         }
-        _ if line.starts_with("```") => {
-            cause = "it has a Markdown fence";
-            "remove the lines of backticks"
-        }
-        _ if line.contains(":\u{a0}") => {
-            cause = "a non-breaking space follows the colon";
-            "retype it as a plain space"
-        }
+        _ if cause.contains("fence") => "remove the lines of backticks",
+        _ if cause.contains("follows the colon") => "retype it as a plain space",
         _ if cause.contains("a word or a switch") => "write true or false, or put the word in quotes",
         _ if cause.contains("spelled otherwise") => "put it in quotes, or write the number plainly, such as 10 or 1.5",
         _ if cause.contains("curly") || cause.contains("invisible") => {

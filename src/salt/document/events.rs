@@ -74,6 +74,15 @@ impl<'a> Parser<'a> {
         } else {
             parser.problem_mark.line as usize + 1
         };
+        // The parser notices what pasting does to a text only a line or more later, and names something else.
+        let began_at = if context.is_some() { parser.context_mark.line as usize + 1 } else { line.saturating_sub(1) };
+        for (number, text) in (1..).zip(self.text.lines()).filter(|(number, _)| [began_at, line].contains(number)) {
+            if text.contains(":\u{a0}") {
+                return Fault::new(number, "a non-breaking space follows the colon");
+            } else if text.starts_with("```") {
+                return Fault::new(number, "it has a Markdown fence");
+            }
+        }
         let began = context.map(|context| format!(" ({context}, from line {})", parser.context_mark.line + 1));
         Fault::new(line, problem.unwrap_or_default() + &began.unwrap_or_default())
     }

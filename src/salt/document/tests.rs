@@ -60,6 +60,9 @@ fn what_salt_refuses_is_named_with_its_line_and_without_its_value() {
         ("a: 1\n---\nb: 2\n", 2, "second document"),
         ("a:\n\tb: 1\n", 2, "cannot start any token"),
         ("a: 1\nb: \u{1b}\n", 2, "control characters"),
+        ("a: 1\nb:\u{a0}2\nc: 3\n", 2, "non-breaking"),
+        ("a:\u{a0}1\nb: 2\n", 1, "non-breaking"),
+        ("```yaml\na: 1\n```\n", 1, "Markdown fence"),
         ("- a\n", 1, "not a map"),
     ] {
         let (found_line, found_cause) = fault(yaml, Loader::Salt).expect(yaml);
