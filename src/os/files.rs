@@ -45,10 +45,6 @@ pub fn open(path: impl AsRef<Path>) -> io::Result<File> {
     File::open(path.as_ref())
 }
 
-pub fn read(path: &Path) -> io::Result<Vec<u8>> {
-    fs::read(path)
-}
-
 pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect()
 }
@@ -128,10 +124,6 @@ pub fn private_folder_in(folder: &Path) -> Result<TemporaryFolder> {
 
 pub fn link(path: &Path, target: &Path) -> Result<()> {
     replace(path, |draft| Ok(file_system::link(target, draft)?))
-}
-
-pub fn copy_sharing(from: &Path, to: &Path) -> Result<()> {
-    super::removal::copy_sharing(from, to, &[])
 }
 
 /// Whether a process holds the `LockFile` at `path`.

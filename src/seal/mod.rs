@@ -1,9 +1,10 @@
-//! `seal`: makes this host fit to be cloned. `plan.rs` says what it removes.
+//! `seal`: makes this host fit to be cloned.
 
+mod cache;
 mod plan;
+mod secrets;
 mod task;
 
-pub use self::plan::suggest;
 #[cfg(test)]
 pub use self::task::Seal;
 pub use self::task::run;

@@ -1,89 +1,137 @@
-//! `seal`: takes the minion's identity off a host, so that every clone of it makes its own.
+//! The order of a seal, and the minion's identity, which every clone has to make for itself.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::{cache, secrets};
 use crate::base::path::within;
 use crate::base::problem::{failure, refusal};
 use crate::change::{after_job, watcher};
 use crate::daemons::control::{self, Wanted};
+use crate::engine::Performer;
 use crate::host::Host;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
-use crate::model::step::{Phase, Step, Steps};
+use crate::model::step::{Phase, Steps};
 use crate::model::token::PROOF_FILE;
+use crate::model::token_store::TokenStore;
 
 /// It only lets a minion check its master, and is the same for a whole fleet.
 const SIGNING_KEY: &str = "master_sign.pub";
 
-/// Returns the steps and the warnings.
-pub fn plan(host: &Host) -> Result<(Vec<Step>, Vec<String>)> {
-    if host.receipt.unfinished {
-        let hint = format!("finish it with the same command, or run `{}`", host.layout.own_command("revert"));
-        return Err(refusal("an install was cut off, so every clone would have half a Salt", hint));
-    }
-    let settings = host.settings(Daemon::Minion);
-    if let Some((file, line)) = settings.place_of("id") {
-        let message = format!("`id` in {}, line {line}, would give every clone the same identity", file.display());
-        return Err(failure(message, "remove that line, and name each clone with -i"));
-    }
+pub fn run(performer: &mut dyn Performer) -> Result<()> {
+    let host = performer.host();
+    check(host)?;
     if host.salt_job.is_some() {
-        return Ok((after_job::run(host, &["seal"], "have the host sealed").to_vec(), Vec::new()));
+        let warnings = secrets::plan(host).1;
+        performer.warn(&warnings);
+        return performer.perform(&after_job::run(performer.host(), &["seal"], "have the host sealed")).map(drop);
     }
     let mut stop = watcher::forget_change(host, Phase::Stop);
     // A syndic signs in with the minion's key, and would make a new one.
     for wanted in [Wanted::Stopped, Wanted::Disabled] {
         control::bring(host, &[Daemon::Syndic, Daemon::Minion], wanted, &mut stop);
     }
+    performer.perform(&stop)?;
 
-    let (mut remove, mut warnings) = (Steps::new(Phase::Remove), Vec::new());
-    let (pki, cache, layout) = (settings.pki(), settings.cache(), &host.layout);
-    let private_key = host.disk.read(pki.join("minion.pem"));
-    let holds_private_key = |path: &PathBuf| private_key.is_some() && host.disk.read(path) == private_key;
-    let mut identity = vec![settings.id_file(), layout.config.join("minion_id"), layout.config.join(PROOF_FILE)];
-    identity.extend(host.disk.list(&pki).into_iter().filter(|file| is_minion_key(file)));
-    identity.dedup();
-    let is_kept_identity = |copy: &PathBuf| {
+    // Planned only now, since the minion may write more as it stops.
+    let host = performer.host();
+    let (mut steps, cache, (secrets, warnings)) = (remove_identity(host), cache::sweep(host), secrets::plan(host));
+    steps.add("empty the minion's cache", cache.actions());
+    steps.append(secrets);
+    performer.warn(&cache.notice().into_iter().chain(warnings).collect::<Vec<_>>());
+    performer.perform(&steps)?;
+
+    performer.look_again(None)?;
+    performer.perform(&secrets::remove_own_records(performer.host())).map(drop)
+}
+
+/// Fails if the image would hold something that `seal` must not remove.
+fn check(host: &Host) -> Result<()> {
+    let Host { disk, layout, .. } = host;
+    if host.receipt.unfinished {
+        let hint = format!("finish it with the same command, or run `{}`", layout.own_command("revert"));
+        return Err(refusal("an install was cut off, so every clone would have half a Salt", hint));
+    }
+    let master_key = host.settings(Daemon::Master).pki().join("master.pem");
+    let mut masters = [master_key].into_iter().chain(disk.list(TokenStore::of(layout).tokens()));
+    if let Some(secret) = masters.find(|path| disk.exists(path)) {
+        return Err(refusal(
+            format!("{} is a master's secret, which every clone would have", secret.display()),
+            "build the image on a host whose master has never started, or move that file off this host",
+        ));
+    }
+    let settings = host.settings(Daemon::Minion);
+    if let Some((file, line)) = settings.place_of("id") {
+        let message = format!("`id` in {}, line {line}, would give every clone the same identity", file.display());
+        return Err(failure(message, "remove that line, and name each clone with -i"));
+    }
+
+    let identity = identity_files(host);
+    let mounts = [host.mounts_in(&layout.config), host.mounts_in(&settings.pki())].concat();
+    for file in &identity {
+        if disk.link_target(file).is_some() {
+            let target = disk.behind_link(file);
+            let message = format!("{} is a link, and `seal` does not remove what lies behind one", file.display());
+            return Err(failure(message, format!("remove {} and the link, then run `seal` again", target.display())));
+        }
+        if mounts.contains(file) {
+            let message = format!("{} is a mount point, and `seal` does not remove those", file.display());
+            return Err(failure(message, "unmount it, then run `seal` again"));
+        }
+    }
+    let holds_private_key = private_key_test(host);
+    let is_stray = |file: &PathBuf| !identity.contains(file) && holds_private_key(file);
+    match files_under(host, &layout.config).into_iter().find(is_stray) {
+        Some(stray) => Err(failure(
+            format!("{} is a copy of the minion's private key", stray.display()),
+            "remove it, then run `seal` again",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Where the id, the keys and the proof of a token are, or would be.
+fn identity_places(host: &Host) -> Vec<PathBuf> {
+    let (settings, config) = (host.settings(Daemon::Minion), &host.layout.config);
+    let mut places = vec![settings.id_file(), config.join("minion_id"), config.join(PROOF_FILE)];
+    places.extend(host.disk.list(settings.pki()).into_iter().filter(|file| is_minion_key(file)));
+    places.dedup();
+    places
+}
+
+/// A link that leads to nothing holds no identity.
+fn identity_files(host: &Host) -> Vec<PathBuf> {
+    identity_places(host).into_iter().filter(|file| host.disk.exists(file) && !host.disk.is_dangling(file)).collect()
+}
+
+/// Says whether a file has the bytes of the minion's private key.
+fn private_key_test(host: &Host) -> impl Fn(&Path) -> bool {
+    let key = host.disk.read(host.settings(Daemon::Minion).pki().join("minion.pem"));
+    move |file| key.is_some() && host.disk.link_target(file).is_none() && host.disk.read(file) == key
+}
+
+fn remove_identity(host: &Host) -> Steps {
+    let (places, pki) = (identity_places(host), host.settings(Daemon::Minion).pki());
+    let holds_private_key = private_key_test(host);
+    let is_identity = |copy: &PathBuf| {
         let in_key_folder = copy
             .parent()
             .is_some_and(|folder| folder.ends_with(within(Path::new(""), &pki)) || folder.ends_with("pki/minion"));
         (in_key_folder && is_minion_key(copy))
-            || identity.iter().any(|file| file.file_name() == copy.file_name())
+            || places.iter().any(|file| file.file_name() == copy.file_name())
             || holds_private_key(copy)
     };
-    let copies: Vec<PathBuf> = files_under(host, &layout.kept()).into_iter().filter(is_kept_identity).collect();
-    // A folder of the user's own choosing may hold more than Salt's cache.
-    let is_salts_alone = cache.iter().any(|part| part.to_string_lossy().contains("salt"));
-    let caches = if is_salts_alone { host.disk.list(&cache) } else { Vec::new() };
-    if !is_salts_alone {
-        warnings.push(format!("{} may hold more than Salt's cache, so it stays; empty it yourself", cache.display()));
-    }
-    let is_stray =
-        |file: &PathBuf| !identity.contains(file) && host.disk.link_target(file).is_none() && holds_private_key(file);
-    if let Some(stray) = files_under(host, &layout.config).into_iter().find(is_stray) {
-        return Err(failure(
-            format!("{} is a copy of the minion's private key", stray.display()),
-            "remove it, then run `seal` again",
-        ));
-    }
-    if host.is_set_up(Daemon::Master) {
-        warnings.push("the master's own keys stay, so every clone's master has the same".into());
-    }
+    let copies: Vec<PathBuf> = files_under(host, &host.layout.kept()).into_iter().filter(is_identity).collect();
 
-    let removals = |paths: &[PathBuf]| {
-        paths.iter().filter(|path| host.disk.exists(path)).cloned().map(Action::Remove).collect::<Vec<_>>()
-    };
+    let mut steps = Steps::new(Phase::Remove);
     // Copies go first: they are told by the key's own bytes too, which a second run would no longer have.
-    remove.add("remove the backups of the id and the keys", removals(&copies));
-    remove.add("remove the minion's id and keys", removals(&identity));
-    // A minion that is still running may fill the cache as it stops, so the folder is named and not its files.
-    remove.add("empty the minion's cache", (!caches.is_empty()).then(|| Action::Remove(cache.clone())));
-    if !remove.is_empty() {
-        remove.note([Fact::Sealed([identity, copies].concat())]);
-    }
-    Ok(([&stop[..], &remove].concat(), warnings))
+    steps.add("remove the backups of the id and the keys", copies.iter().cloned().map(Action::Remove));
+    steps.add("remove the minion's id and keys", identity_files(host).into_iter().map(Action::Remove));
+    steps.note(host.new_facts([Fact::Sealed([places, copies].concat())]));
+    steps
 }
 
 /// In the minion's key folder, whatever is named like a key or a backup of one.
@@ -102,14 +150,4 @@ fn files_under(host: &Host, folder: &Path) -> Vec<PathBuf> {
         .into_iter()
         .flat_map(|path| if is_folder(&path) { files_under(host, &path) } else { vec![path] })
         .collect()
-}
-
-/// `--no-enable` is for images, and an enrolled host needs more than that.
-pub fn suggest(host: &Host) -> Option<String> {
-    host.disk.exists(host.settings(Daemon::Minion).pki().join("minion.pem")).then(|| {
-        format!(
-            "this host has a minion's key, which every clone would share; `{}` makes it fit for an image",
-            host.layout.own_command("seal")
-        )
-    })
 }

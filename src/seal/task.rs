@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::plan;
+use super::{plan, secrets};
 use crate::base::problem::failure;
 use crate::base::text::listing;
+use crate::engine::forecast::Forecast;
 use crate::engine::{self, Performer, Run, Target, Task};
 use crate::host::Host;
 use crate::model::daemon::Daemon;
@@ -45,9 +46,7 @@ impl Task for Seal {
     }
 
     fn steps(&self, performer: &mut dyn Performer, _scratch: &Path) -> Result<()> {
-        let (steps, warnings) = plan::plan(performer.host())?;
-        performer.warn(&warnings);
-        performer.perform(&steps).map(drop)
+        plan::run(performer)
     }
 
     fn verify(&self, run: &mut Run, planned: Result<()>, outcome: &mut ()) -> Result<()> {
@@ -57,7 +56,9 @@ impl Task for Seal {
         }
         run.look_again(None)?;
         self.look(&mut run.host, outcome)?;
-        let left: Vec<Step> = plan::plan(&run.host)?.0.into_iter().filter(Step::is_shown).collect();
+        // Windows may list the log for as long as we have it open.
+        let is_left = |step: &Step| step.is_shown() && step.summary != secrets::REMOVE_LOG;
+        let left: Vec<Step> = Forecast::of(&run.host, plan::run)?.steps.into_iter().filter(is_left).collect();
         if left.is_empty() {
             return Ok(());
         }

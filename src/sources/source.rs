@@ -7,6 +7,8 @@ use anyhow::Result;
 use crate::base::problem::{failure, refusal};
 use crate::daemons::control;
 use crate::engine::Situation;
+use crate::host::Host;
+use crate::host::ownership::salt_folder::{self, Origin};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
@@ -94,6 +96,18 @@ pub fn claim(situation: &Situation, folder: &Path) -> Vec<Action> {
         Vec::new()
     } else {
         situation.host.pending(parent.into_iter().chain([Action::Track(folder.into())]))
+    }
+}
+
+/// Salt's folder may be a mount point, and so may the owner's entries in it. What has to be replaced may not.
+pub fn refuse_mounts_within_salt(host: &Host, home: &Path) -> Result<()> {
+    let salts = salt_folder::entries_from(&host.disk, home, &[Origin::Salt, Origin::SaltPip]);
+    match host.mounts_in(home).into_iter().find(|mount| salts.iter().any(|entry| mount.starts_with(entry))) {
+        Some(mount) => Err(refusal(
+            format!("{} is a mount point among Salt's own files, which have to be replaced", mount.display()),
+            "unmount it, then run the same command again",
+        )),
+        None => Ok(()),
     }
 }
 

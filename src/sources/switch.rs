@@ -1,20 +1,26 @@
 //! `--switch-source`: takes one Salt away to make room for another, with the daemons running until their one restart.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use super::extras::{self, KeptCopy};
 use super::installer;
 use super::select::select;
+use super::source::refuse_mounts_within_salt;
 use crate::base::text::listing;
 use crate::daemons::control;
 use crate::engine::Situation;
 use crate::host::Host;
 use crate::host::installed_salt::COMMANDS;
+use crate::host::ownership::Verdict;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::source::InstalledForm;
 use crate::model::step::{Phase, Steps};
+use crate::packages::ownership::keeping_link;
 
 /// The host as the new source is to see it: without the present Salt. `None` if the run is no switch.
 pub fn host_without_salt(situation: &Situation) -> Result<Option<Host>> {
@@ -33,6 +39,7 @@ pub fn host_without_salt(situation: &Situation) -> Result<Option<Host>> {
     if is_same_kind && keeps_its_home {
         return Ok(None);
     }
+    old.home.map_or(Ok(()), |home| refuse_mounts_within_salt(host, &home))?;
     Ok(Some(bare.after(&remove_home(host))))
 }
 
@@ -90,14 +97,18 @@ fn make_room(host: &Host) -> Vec<Action> {
     [stop, if is_ours { init.unregister(&minion, &host.layout) } else { Vec::new() }].concat()
 }
 
-/// A virtual environment that was there before us may hold other things, so it stays.
+/// The owner's files stay, and salt-pip's. A virtual environment that was there before us may hold other things, so it
+/// stays whole.
 fn remove_home(host: &Host) -> Vec<Action> {
     let is_salts_alone =
-        |home: &&std::path::PathBuf| **home == host.layout.onedir() || host.receipt.originals.get(*home) == Some(&None);
-    let home = host.salt.as_ref().and_then(|salt| salt.home.as_ref()).filter(is_salts_alone);
-    home.into_iter()
-        .flat_map(|home| [Action::Remove(home.clone()), Action::Note(Fact::WasAbsent(home.clone()))])
-        .collect()
+        |home: &&PathBuf| **home == host.layout.onedir() || host.receipt.originals.get(*home) == Some(&None);
+    let Some(home) = host.salt.as_ref().and_then(|salt| salt.home.as_ref()).filter(is_salts_alone) else {
+        return Vec::new();
+    };
+    let extras = if extras::added_by_others(host).is_empty() { Verdict::Goes } else { Verdict::Skipped };
+    let mut actions = host.sweep_salt_folder_with(home, extras).actions();
+    actions.push(Action::Note(Fact::WasAbsent(home.clone())));
+    actions
 }
 
 /// Their scripts neither stop a daemon nor take its configuration along.
@@ -105,9 +116,31 @@ pub fn remove_packages(host: &Host, packages: &[String]) -> Vec<Action> {
     match (host.system.installer, host.system.manager) {
         _ if packages.is_empty() => Vec::new(),
         (Some(installer), _) => installer::remove(host, installer),
-        (_, Some(manager)) => without_starts(host, manager.remove_salt_alone(&host.packaging(), packages)),
+        (_, Some(manager)) => {
+            without_starts(host, keeping_links(host, manager.remove_salt_alone(&host.packaging(), packages)))
+        }
         _ => Vec::new(),
     }
+}
+
+/// Wraps actions that remove Salt's packages, so that a link stays which the owner has in the place of a folder of theirs.
+pub fn keeping_links(host: &Host, actions: Vec<Action>) -> Vec<Action> {
+    let Host { disk, layout, .. } = host;
+    let roots = [layout.onedir(), layout.usual.config.clone(), layout.at("/var/lib/salt")];
+    let roots: Vec<PathBuf> = roots.into_iter().chain(layout.data_folders()).collect();
+    let mut places: BTreeSet<PathBuf> = roots.iter().flat_map(|root| root.ancestors().map(PathBuf::from)).collect();
+    let inner = roots[1..].iter().cloned().chain(["pki", "pki/master"].map(|name| layout.usual.config.join(name)));
+    places.extend(inner.flat_map(|folder| disk.list(folder)));
+    // The system's own, such as /var/run, are in other packages too.
+    places.retain(|place| disk.is_folder(place) && place != Path::new("/var/run"));
+    let links: Vec<_> = places.iter().filter_map(|place| Some((place, disk.link_target(place)?))).collect();
+    // The innermost wrapper ends first, and has the outermost link.
+    let wrap = |command, (link, target): &(&PathBuf, PathBuf)| keeping_link(command, link, target);
+    let wrapped = |action| match action {
+        Action::Run(command) => links.iter().fold(command, wrap).into(),
+        other => other,
+    };
+    actions.into_iter().map(wrapped).collect()
 }
 
 /// Wraps actions of the package manager, so that its scripts leave the daemons alone.

@@ -1,18 +1,19 @@
-//! The vendor's onedir archive: unpacked beside its place, checked, and only then renamed into it.
+//! The vendor's onedir archive: unpacked beside its place, checked, and only then swapped in.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::folders::Folder;
-use super::source::{Source, claim, recorded, stop_minion};
+use super::source::{Source, claim, recorded, refuse_mounts_within_salt, stop_minion};
 use crate::engine::Situation;
 use crate::host::installed_salt::python_in;
+use crate::host::ownership::salt_folder;
 use crate::model::action::{Action, Checksum};
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::plan::InstallPlan;
-use crate::model::receipt::Unpackaged;
+use crate::model::receipt::{Fact, Unpackaged};
 use crate::model::source::{InstalledForm, Origin};
 use crate::model::step::Steps;
 use crate::packages::Collector;
@@ -44,7 +45,7 @@ impl Source for Tarball {
 
     fn install(&self, situation: &Situation, version: &str, plan: &mut InstallPlan, install: &mut Steps) -> Result<()> {
         let (host, home) = (situation.host, situation.host.layout.onedir());
-        let staging = home.with_file_name(".salt-staging");
+        let staging = salt_folder::staging(&host.disk, &home);
         if !host.receipt.unfinished && host.salt.as_ref().is_some_and(|salt| salt.version == version) {
             install.add(
                 "remove what an interrupted run has left of an archive",
@@ -52,6 +53,7 @@ impl Source for Tarball {
             );
             return Ok(());
         }
+        refuse_mounts_within_salt(host, &home)?;
         plan.warnings.extend(FOLDER.warning(situation, "the archive"));
         let (from, checksum) = match situation.bundled(name_in_bundle(situation)) {
             Some(file) => (Origin::File(file), Checksum::None),
@@ -59,29 +61,18 @@ impl Source for Tarball {
         };
         let (mut fetch, new) = (unpack(situation, from, checksum, &staging), staging.join("salt"));
         fetch.push(Action::TryOut(Command::new(python_in(&host.layout, &host.disk, &new)).args(["-I", "-c", "pass"])));
-        // Whatever is there before Salt is someone else's, and `uninstall` puts it back.
-        let is_occupied = host.salt.is_none() && host.disk.exists(&home);
-        let keep =
-            if is_occupied { situation.host.pending([Action::Track(home.clone())]) } else { claim(situation, &home) };
         plan.prepare.add_with_cleanup(
             format!("fetch and unpack Salt {version}"),
-            [keep, fetch].concat(),
+            [track(situation, &home), fetch].concat(),
             vec![Action::Remove(staging.clone())],
         );
 
         let mut swap = if host.system.distro.locks_programs { stop_minion(situation, plan)? } else { Vec::new() };
-        // What salt-pip installed lives within the old tree.
-        let old_tree = if is_occupied { Vec::new() } else { host.disk.list(&home) };
-        for extras in old_tree {
-            let name = extras.file_name().unwrap_or_default().to_owned();
-            if name.to_string_lossy().starts_with("extras-") {
-                swap.push(Action::Copy { from: extras, to: new.join(name) });
-            }
+        // A file, or a link to nothing. `track` has backed it up.
+        if host.disk.exists(&home) && !host.disk.is_folder(&home) {
+            swap.push(Action::Remove(home.clone()));
         }
-        if host.disk.exists(&home) {
-            swap.push(Action::Rename { from: home.clone(), to: staging.join("old") });
-        }
-        swap.extend([Action::Rename { from: new, to: home.clone() }, Action::Remove(staging)]);
+        swap.extend([Action::ReplaceSalt { new, home: home.clone() }, Action::Remove(staging)]);
         let result =
             Unpackaged { form: InstalledForm::Tarball, home: home.clone(), version: version.into(), python: None };
         install.add(
@@ -107,6 +98,21 @@ impl Source for Tarball {
         }
         Ok(python_in(&situation.host.layout, &situation.host.disk, &into.join("salt")))
     }
+}
+
+/// Enters Salt's folder in the receipt. What the archive replaces there is backed up, unless it is a Salt.
+fn track(situation: &Situation, home: &Path) -> Vec<Action> {
+    let (host, disk) = (situation.host, &situation.host.disk);
+    if host.salt.is_some() || !disk.exists(home) {
+        return claim(situation, home);
+    }
+    let replaces_nothing =
+        disk.is_folder(home) && salt_folder::entries_from(disk, home, &[salt_folder::Origin::Salt]).is_empty();
+    host.pending([if replaces_nothing {
+        Action::Note(Fact::WasAbsent(home.into()))
+    } else {
+        Action::Track(if disk.is_folder(home) { disk.behind_link(home) } else { home.into() })
+    }])
 }
 
 fn ending<'a>(situation: &'a Situation) -> &'a str {

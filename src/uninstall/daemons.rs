@@ -36,6 +36,7 @@ impl Daemons {
             daemons.judge_unpackaged(host, all.collect());
         } else {
             daemons.salt_stays |= host.salt.is_some();
+            daemons.trees_that_stay.extend(host.salt.iter().filter_map(|salt| salt.home.clone()));
         }
         daemons
     }

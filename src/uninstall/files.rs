@@ -4,21 +4,29 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::daemons::{Daemons, service_files};
-use super::packages::{Packages, stay};
+use super::folders;
+use super::packages::Packages;
+use super::sources::{self, definition_files};
 use crate::host::Host;
+use crate::host::ownership::tree_mark;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::repository::VENDOR;
-use crate::model::token_store;
+use crate::model::token_store::{self, TokenStore};
+use crate::model::version::Wanted;
 use crate::packages::ownership::is_among_sources;
 
 #[derive(Default)]
 pub struct Files {
-    /// What lies behind a link in a folder comes before that folder.
+    /// Files and links.
     pub restore: Vec<PathBuf>,
-    /// Ours, where the copy of what was there before is gone.
+    /// Ours, where what was there before is lost or must not come back.
     pub remove: Vec<PathBuf>,
+    /// Those that the receipt tracks as a whole, the innermost first. What is ours or Salt's goes from them.
+    pub folders: Vec<PathBuf>,
+    /// Sources of Salt's that we replaced, and that `--all` does not put back.
+    pub forget: Vec<PathBuf>,
     /// Copies of what we replaced and do not put back. They outlast a purge.
     pub copies_to_keep: Vec<PathBuf>,
     pub repository_stays: bool,
@@ -30,11 +38,14 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn of(host: &Host, packages: &Packages, daemons: &Daemons, purge: bool) -> Self {
+    pub fn of(host: &Host, packages: &Packages, daemons: &Daemons, purge: bool, all: bool) -> Self {
         let Host { disk, receipt, .. } = host;
         let mut files = Self::default();
         let edited_sources = edited_sources(host);
-        files.judge_repository(host, packages);
+        let all_sources_go = all && !daemons.salt_stays;
+        if !all_sources_go {
+            files.judge_repository(host, packages);
+        }
         files.judge_data(host, packages, daemons, purge);
         let copy_of_configuration = receipt.originals.get(&disk.behind_link(&host.layout.config)).cloned().flatten();
         files.packages_keep_configuration =
@@ -46,45 +57,80 @@ impl Files {
             folders().any(|folder| path.starts_with(folder)) || folders().any(|folder| host.lies_below(path, folder))
         };
         let in_use = [paths_in_use(host, daemons), links_of_packages(host, packages)].concat();
-        let theirs = others_in_root(host);
-        let goes_whole = purge && receipt.installed_by_us && !files.data_is_shared;
-        files.notices.extend(stay(&theirs, "we did not make", "").filter(|_| goes_whole));
+        let tokens = TokenStore::of(&host.layout).0;
+        let is_real_folder = |path: &Path| disk.is_folder(path) && disk.link_target(path).is_none();
+        let is_whole_folder = |path: &PathBuf| {
+            let copy = receipt.originals[path].as_ref().filter(|copy| disk.exists(copy));
+            let was_no_folder = copy.is_some_and(|copy| !is_real_folder(copy));
+            let is_our_file = receipt.written.contains_key(path) || receipt.linked.contains_key(path);
+            let is_known = data.contains(path) || *path == host.layout.onedir();
+            !is_our_file && (disk.is_folder(path) || (is_known && !was_no_folder))
+        };
         let mut going = Vec::new();
         for (path, copy) in receipt.originals.iter().rev() {
+            // An older store would make revoked tokens valid again, and an older drop-in would name a missing engine.
+            if path.starts_with(&tokens) || (token_store::is_engine_setting(path) && !host.is_edited(path)) {
+                files.remove.push(path.clone());
+                continue;
+            }
+            if all_sources_go && is_among_sources(path) && (copy.is_some() || host.is_edited(path)) {
+                files.forget.push(path.clone());
+                continue;
+            }
             let stays = if is_among_sources(path) {
                 files.repository_stays
             } else if token_store::is_engine_setting(path) {
                 false
-            } else if Some(path.as_path()) == host.layout.private_root() && !theirs.is_empty() {
-                true
             } else if is_data(path) {
                 // A whole folder of Salt's goes only if that Salt was ours.
                 !purge || files.data_is_shared || (!receipt.installed_by_us && data.contains(path))
             } else if Some(path.as_path()) == host.layout.own_copy() {
                 !purge
             } else {
-                in_use.iter().any(|used| path.starts_with(used))
+                in_use.iter().any(|used| path.starts_with(used) || *path == disk.behind_link(used))
             };
             let is_lost = copy.as_ref().is_some_and(|copy| !disk.exists(copy));
             if stays {
                 // In a folder of Salt's that was never ours, we replaced only the files that have copies of their own.
                 let is_needless = is_lost || (!receipt.installed_by_us && data.contains(path));
                 files.copies_to_keep.extend(copy.clone().filter(|_| !is_needless));
+            } else if let Some(pin) = old_pin(host, packages, path).filter(|_| !host.is_edited(path)) {
+                let notice = format!(
+                    "{} is not put back: it pinned Salt to {pin}, which is not the installed version",
+                    path.display()
+                );
+                files.notices.push(notice);
+                files.remove.push(path.clone());
             } else if is_lost {
                 files.notices.push(format!("{} cannot be put back: our copy of it is gone", path.display()));
                 // These may hold what someone needs, or has no other copy of.
                 if !is_among_sources(path) && !is_data(path) && !host.is_edited(path) {
-                    files.remove.push(path.clone());
+                    (if is_whole_folder(path) { &mut files.folders } else { &mut files.remove }).push(path.clone());
                 }
+            } else if is_whole_folder(path) {
+                // A file or a link cannot return to a place that someone still has files in.
+                if let Some(copy) = copy.as_ref().filter(|copy| !is_real_folder(copy))
+                    && !folders::sweep(host, path, &[]).left.is_empty()
+                {
+                    files.notices.push(format!("{} cannot be put back: others have files there now", path.display()));
+                    files.copies_to_keep.push(copy.clone());
+                }
+                files.folders.push(path.clone());
             } else {
                 going.push(path);
             }
         }
 
-        // A folder brings back all that is really in it.
-        let is_folder = |path: &&PathBuf| disk.is_folder(path) && disk.link_target(path).is_none();
-        let folders: Vec<&PathBuf> = going.iter().copied().chain(&files.remove).filter(is_folder).collect();
-        going.retain(|path| !folders.iter().any(|folder| host.lies_below(path, folder)));
+        // Our mark goes with Salt's folder.
+        let marks: Vec<PathBuf> = files.folders.iter().map(|folder| disk.real_place(&tree_mark(folder))).collect();
+        going.retain(|path| !marks.contains(&disk.real_place(path)));
+        // Within the configuration, only a file of someone else's that we replaced needs a step of its own.
+        if let Some(configuration) = files.folders.iter().find(|folder| folders::is_configuration(host, folder)) {
+            going.retain(|path| match folders::place_within(host, path, configuration) {
+                Some(place) => receipt.originals[*path].is_some() && !folders::is_written_by_salt(host, &place),
+                None => true,
+            });
+        }
         let data_goes_whole = |path: &Path| receipt.installed_by_us && is_data(path);
         for path in going {
             if edited_sources.contains(path) || (host.is_edited(path) && !data_goes_whole(path)) {
@@ -112,6 +158,8 @@ impl Files {
             "has been edited since we wrote it, so it stays"
         } else if host.receipt.originals[&source].as_ref().is_some_and(|copy| !host.disk.exists(copy)) {
             "cannot be put back, since our copy of it is gone, so it stays"
+        } else if old_pin(host, packages, &source).is_some() {
+            "replaced a source that was pinned to another Salt than the installed one, so it stays"
         } else if host.receipt.installed_by_us && packages.salt_stays {
             "stays for the updates of Salt's remaining packages"
         } else {
@@ -140,11 +188,9 @@ impl Files {
     }
 }
 
-/// What defines our repository, with the source itself last.
-fn definition_files(host: &Host) -> Vec<PathBuf> {
-    let definition = host.system.manager.and_then(|manager| manager.define_repository(&host.packaging()));
-    let actions = definition.map(|definition| definition.files).unwrap_or_default();
-    actions.iter().filter_map(|action| action.tracked_path().map(PathBuf::from)).collect()
+/// The pin that putting `path` back would set against a Salt that stays.
+fn old_pin(host: &Host, packages: &Packages, path: &Path) -> Option<Wanted> {
+    if packages.salt_stays && is_among_sources(path) { sources::pin_against_salt(host, path) } else { None }
 }
 
 fn data_folders(host: &Host) -> Vec<PathBuf> {
@@ -153,21 +199,10 @@ fn data_folders(host: &Host) -> Vec<PathBuf> {
     layout.data_folders().into_iter().chain(configuration).chain(layout.private_root().map(PathBuf::from)).collect()
 }
 
-/// Where Salt has a root of its own, people keep their states in it, as they do in /srv elsewhere.
-fn others_in_root(host: &Host) -> Vec<String> {
-    let Host { disk, layout, .. } = host;
-    let is_salts = |entry: &PathBuf| {
-        *entry == layout.config || layout.data_folders().iter().any(|folder| folder.starts_with(entry))
-    };
-    let entries =
-        layout.private_root().filter(|root| *root != layout.onedir()).into_iter().flat_map(|root| disk.list(root));
-    entries.filter(|entry| !is_salts(entry)).map(|entry| entry.display().to_string()).collect()
-}
-
 /// The trees, commands and services that a Salt which stays still runs by.
 fn paths_in_use(host: &Host, daemons: &Daemons) -> Vec<PathBuf> {
     if !host.receipt.installed_by_us || !daemons.salt_stays {
-        return Vec::new();
+        return daemons.trees_that_stay.clone();
     }
     let others = Daemon::ALL.into_iter().filter(|daemon| !daemons.ours.contains(daemon));
     let our_tree_stays =

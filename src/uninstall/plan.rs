@@ -1,5 +1,6 @@
 //! Takes away what the receipt says that we added, if the host shows that it is still ours, and nothing else.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,27 +8,33 @@ use anyhow::Result;
 use super::daemons::{Daemons, service_files};
 use super::files::Files;
 use super::packages::{self, Packages};
+use super::{adoption, folders, sources};
 use crate::base::network::{Url, find_login};
+use crate::base::path::within;
 use crate::base::text::listing;
 use crate::change::watcher;
 use crate::daemons::control::{self, Wanted};
 use crate::engine::Performer;
 use crate::host::Host;
-use crate::host::ownership::tree_mark;
+use crate::host::ownership::{salt_folder, tree_mark};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::{Fact, MirrorLogin};
 use crate::model::step::{self, Phase, Step, Steps};
+use crate::model::token_store::TokenStore;
 use crate::packages::PackageManager;
 use crate::packages::ownership::{self, Records};
 use crate::sources::extras::{self, KeptCopy};
-use crate::sources::installer;
+use crate::sources::{installer, switch};
 
 /// What goes and what stays. It is decided once, while the host still has all that shows whose a thing is.
 pub struct Removal {
     purge: bool,
+    all: bool,
+    /// What `--all` adds to the receipt.
+    adopted: Vec<Fact>,
     packages: Packages,
     daemons: Daemons,
     files: Files,
@@ -36,29 +43,31 @@ pub struct Removal {
     was_not_ours: bool,
 }
 
+/// What an uninstall has done, for the look at its result.
+pub struct Removed {
+    /// Those that it has removed from Salt's folders, and has not put back.
+    pub paths: Vec<PathBuf>,
+    pub leaves_salt: bool,
+    pub leaves_configuration: bool,
+}
+
 impl Removal {
-    pub fn of(host: &Host, purge: bool) -> Result<Self> {
-        Ok(Self::with_records(host, &host.package_records()?, purge))
+    pub fn of(host: &Host, purge: bool, all: bool) -> Result<Self> {
+        let adopted = if all { adoption::facts(host)? } else { Vec::new() };
+        let host = &adoption::with_facts(host, &adopted);
+        Ok(Self { adopted, ..Self::with_records(host, &host.package_records()?, purge, all) })
     }
 
-    pub(super) fn with_records(host: &Host, records: &Records, purge: bool) -> Self {
+    pub(super) fn with_records(host: &Host, records: &Records, purge: bool, all: bool) -> Self {
         let packages = Packages::of(host, records);
         let daemons = Daemons::of(host, &packages);
-        let mut files = Files::of(host, &packages, &daemons, purge);
-        let goes = |folder: &PathBuf| files.restore.iter().chain(&files.remove).any(|path| folder.starts_with(path));
+        let mut files = Files::of(host, &packages, &daemons, purge, all);
+        let goes = |folder: &PathBuf| files.folders.iter().any(|path| host.lies_below(folder, path));
         let extras = extras::added_by_others(host).into_iter().filter(goes);
         let extras: Vec<KeptCopy> = extras.map(|folder| KeptCopy::of(folder, host)).collect();
         files.copies_to_keep.extend(extras.iter().map(|copy| copy.at.clone()).chain(extras::kept_copies(host)));
         let was_not_ours = daemons.salt_stays && !host.receipt.installed_by_us;
-        Self { purge, packages, daemons, files, extras, was_not_ours }
-    }
-
-    pub fn leaves_salt(&self) -> bool {
-        self.daemons.salt_stays
-    }
-
-    pub fn leaves_configuration(&self) -> bool {
-        !self.purge || self.files.data_is_shared
+        Self { purge, all, adopted: Vec::new(), packages, daemons, files, extras, was_not_ours }
     }
 
     pub fn stops(&self, daemon: Daemon) -> bool {
@@ -66,8 +75,18 @@ impl Removal {
     }
 
     /// The order of an uninstall, for a real run and a forecast alike.
-    pub fn run(&self, performer: &mut dyn Performer) -> Result<()> {
+    pub fn run(&self, performer: &mut dyn Performer) -> Result<Removed> {
         performer.warn(&self.notices(performer.host()));
+        let had_receipt = performer.host().disk.exists(performer.host().layout.receipt());
+        // Without a receipt, they are what an earlier purge has left for good.
+        let mut backups = self.files.copies_to_keep.clone();
+        if !had_receipt {
+            backups.extend(performer.host().disk.list(performer.host().layout.kept()));
+        }
+        if !self.adopted.is_empty() {
+            performer.perform(&step::unshown(self.adopted.iter().cloned().map(Action::Note)))?;
+            performer.look_again(None)?;
+        }
         let first = self.remove_salt(performer.host());
         let output = performer.perform(&first)?;
         performer.look_again(None)?;
@@ -79,26 +98,69 @@ impl Removal {
         let (unneeded, wanted): (Vec<String>, Vec<String>) =
             self.packages.others.iter().cloned().partition(is_unneeded);
         performer.warn(packages::stay(&wanted, "the package manager does not list", "as unneeded").as_slice());
-        let rest = self.remove_the_rest(performer.host(), &unneeded);
+        let rest = self.remove_packages_and_files(performer.host(), &unneeded);
         performer.perform(&rest)?;
+        // Planned only now that the daemons and the packages are gone, since both change these folders as they go.
+        let paths = self.sweep_folders(performer)?;
+        performer.perform(&self.finish(performer.host(), step::count(&rest) > 0 || !self.files.folders.is_empty()))?;
+
         // Planned only now, since putting a file back keeps one more copy.
-        let records = self.remove_own_records(performer.host());
-        performer.perform(&records).map(drop)
+        let host = performer.host();
+        if self.purge && (had_receipt || !self.adopted.is_empty() || host.disk.exists(host.layout.receipt())) {
+            performer.perform(&self.remove_own_records(host, &backups))?;
+        }
+        let leaves_configuration = !self.purge || self.files.data_is_shared;
+        Ok(Removed { paths, leaves_salt: self.daemons.salt_stays, leaves_configuration })
     }
 
-    fn remove_own_records(&self, host: &Host) -> Steps {
-        let (layout, mut steps) = (&host.layout, Steps::new(Phase::Remove));
-        if self.purge && host.disk.exists(layout.receipt()) {
-            let mut actions: Vec<Action> = empty_folders(host).collect();
-            actions.extend(remove_all_but(host, &layout.state(), &self.files.copies_to_keep));
-            actions.extend(own_traces(host, self.daemons.salt_stays).into_iter().chain(empty_folders(host)));
-            let what = if self.files.copies_to_keep.is_empty() { layout.state() } else { layout.receipt() };
-            steps.add(format!("remove {}", what.display()), actions);
+    /// Returns what is gone for good.
+    fn sweep_folders(&self, performer: &mut dyn Performer) -> Result<Vec<PathBuf>> {
+        let mut gone = Vec::new();
+        for folder in &self.files.folders {
+            let (host, mut steps) = (performer.host(), Steps::new(Phase::Remove));
+            let sweep = folders::sweep(host, folder, &self.files.restore);
+            let backup = host.receipt.originals.get(folder).cloned().flatten();
+            let backup = backup.filter(|copy| host.disk.exists(copy) && !self.files.copies_to_keep.contains(copy));
+            // A tree that is half removed may have lost its mark, and must not then pass for someone else's.
+            let homes = [folder.clone(), host.layout.onedir()];
+            let marks = homes.iter().filter(|home| *home == folder || host.disk.is_same_file(home, folder));
+            let unmark = host.new_facts(marks.map(|home| Fact::Forgotten(tree_mark(home))));
+            let mut actions: Vec<Action> = unmark.into_iter().map(Action::Note).collect();
+            let is_emptied = sweep.removed == [folder.clone()];
+            let place = folder.display();
+            match backup {
+                Some(_) => {
+                    actions.extend(sweep.actions().into_iter().chain([Action::RestoreOriginal(folder.clone())]));
+                    steps.add(format!("put back {place}"), actions);
+                }
+                None => {
+                    actions.extend(sweep.actions().into_iter().chain([Action::Note(Fact::Forgotten(folder.clone()))]));
+                    let what = if is_emptied || sweep.left.is_empty() { "remove" } else { "remove Salt's files from" };
+                    steps.add(format!("{what} {place}"), actions);
+                    gone.extend(sweep.removed.iter().cloned());
+                }
+            }
+            performer.warn(sweep.notice().as_slice());
+            performer.perform(&steps)?;
         }
+        Ok(gone)
+    }
+
+    fn remove_own_records(&self, host: &Host, backups: &[PathBuf]) -> Steps {
+        let (layout, mut steps) = (&host.layout, Steps::new(Phase::Remove));
+        let mut actions: Vec<Action> = empty_folders(host).collect();
+        // A run that is cut off here still finds the receipt, and so comes here again.
+        actions.extend(host.own_logs().map(Action::Remove));
+        let mut records = host.sweep_all_but(&layout.state(), backups);
+        records.removed.sort_by_key(|path| *path == layout.receipt());
+        actions.extend(records.actions());
+        actions.extend(own_traces(host, self.daemons.salt_stays).into_iter().chain(empty_folders(host)));
+        let what = if backups.is_empty() { layout.state() } else { layout.receipt() };
+        steps.add(format!("remove {} and our log", what.display()), actions);
         steps
     }
 
-    fn notices(&self, host: &Host) -> Vec<String> {
+    pub fn notices(&self, host: &Host) -> Vec<String> {
         let not_ours = "Salt was here before minion-bootstrap, or came by other means, so it stays";
         let mut notices = Vec::from_iter(self.was_not_ours.then(|| not_ours.to_string()));
         notices.extend([&self.packages.notices[..], &self.daemons.notices, &self.files.notices].concat());
@@ -156,7 +218,7 @@ impl Removal {
         let has_shared_files = |name: &String| self.files.packages_keep_configuration && packages::is_salts(host, name);
         let gone: Vec<String> = packages.gone.iter().filter(|name| !has_shared_files(name)).cloned().collect();
         if self.purge && !gone.is_empty() {
-            remove.add(format!("purge {}", listing(&gone)), manager.purge_removed(&gone));
+            remove.add(format!("purge {}", listing(&gone)), switch::keeping_links(host, manager.purge_removed(&gone)));
         }
         if !packages.others.is_empty() {
             remove
@@ -179,6 +241,7 @@ impl Removal {
             lock_again.extend(forget.iter().filter_map(Action::created_path).filter_map(as_it_is));
         }
         let remove = manager.remove(&context, names, self.purge && !self.files.packages_keep_configuration);
+        let remove = switch::keeping_links(host, remove);
         [manager.forbid_starts(&context), manager.repair(&context), forget, remove, lock_again].concat()
     }
 
@@ -197,8 +260,8 @@ impl Removal {
         Some(Fact::MirrorLogin(login))
     }
 
-    fn remove_the_rest(&self, host: &Host, unneeded: &[String]) -> Vec<Step> {
-        let (receipt, layout) = (&host.receipt, &host.layout);
+    fn remove_packages_and_files(&self, host: &Host, unneeded: &[String]) -> Steps {
+        let receipt = &host.receipt;
         let mut steps = Steps::new(Phase::Remove);
         if let Some(manager) = host.system.manager.filter(|_| !unneeded.is_empty()) {
             let remove = ownership::remove_others(manager, &host.packaging(), unneeded, self.purge);
@@ -213,6 +276,17 @@ impl Removal {
             steps.add("put back /opt", [Command::new("mkdir").args(["-m", "755", "/opt"])]);
         }
         self.restore_files(host, &mut steps);
+        if self.all && !self.daemons.salt_stays {
+            steps.append(sources::remove_all(host, &self.files.restore));
+        }
+        let staging = salt_folder::staging(&host.disk, &host.layout.onedir());
+        steps.add("remove what an interrupted run has left of an archive", host.pending([Action::Remove(staging)]));
+        steps.add("remove our backups of the join tokens", backups_of_tokens(host).into_iter().map(Action::Remove));
+        steps
+    }
+
+    fn finish(&self, host: &Host, has_removed: bool) -> Vec<Step> {
+        let (receipt, layout, mut steps) = (&host.receipt, &host.layout, Steps::new(Phase::Remove));
         if self.purge && receipt.user_added && !self.daemons.salt_stays && !self.files.data_is_shared {
             let commands = host.system.distro.remove_user.iter().map(|words| Command::new(&words[0]).args(&words[1..]));
             steps.add_optional("remove the user salt", commands);
@@ -224,7 +298,7 @@ impl Removal {
         let is_needed = receipt.installed_by_us && self.daemons.salt_stays;
         let done = host.new_facts((!is_needed).then_some(Fact::SaltRemoved));
         // A folder that holds the configuration stays, and must not make every later uninstall a step.
-        if !done.is_empty() || step::count(&steps) > 0 {
+        if !done.is_empty() || has_removed {
             steps.add("remove the folders that we made, where they are empty", host.pending(empty_folders(host)));
         }
         steps.note(done);
@@ -233,24 +307,17 @@ impl Removal {
 
     fn restore_files(&self, host: &Host, steps: &mut Steps) {
         let (originals, before) = (&host.receipt.originals, steps.len());
-        // A tree that is half removed may have lost its mark, and must not then pass for someone else's.
-        let unmark = |tree: &Path| {
-            let mark = tree_mark(tree);
-            originals.contains_key(&mark).then_some(Action::Note(Fact::Forgotten(mark)))
-        };
+        steps.note(self.files.forget.iter().cloned().map(Fact::Forgotten));
         for path in &self.files.restore {
             let Some(copy) = originals.get(path) else { continue };
             let verb = if copy.is_some() { "put back" } else { "remove" };
-            steps.add(
-                format!("{verb} {}", path.display()),
-                unmark(path).into_iter().chain([Action::RestoreOriginal(path.clone())]),
-            );
+            steps.add(format!("{verb} {}", path.display()), [Action::RestoreOriginal(path.clone())]);
         }
         for path in &self.files.remove {
             let remove = [Action::Remove(path.clone()), Action::Note(Fact::Forgotten(path.clone()))];
-            steps.add(format!("remove {}", path.display()), unmark(path).into_iter().chain(remove));
+            steps.add(format!("remove {}", path.display()), remove);
         }
-        if host.system.booted && steps.len() > before {
+        if host.system.booted && (steps.len() > before || !self.files.folders.is_empty()) {
             steps.add("have the init system read its services again", host.system.init.reload());
         }
     }
@@ -260,17 +327,16 @@ fn empty_folders(host: &Host) -> impl Iterator<Item = Action> {
     host.receipt.folders.iter().rev().cloned().map(Action::RemoveIfEmpty)
 }
 
-fn remove_all_but(host: &Host, path: &Path, kept: &[PathBuf]) -> Vec<Action> {
-    if kept.iter().any(|copy| copy == path) {
-        return Vec::new();
-    }
-    if !kept.iter().any(|copy| copy.starts_with(path)) {
-        return vec![Action::Remove(path.into())];
-    }
-    host.disk.list(path).iter().flat_map(|entry| remove_all_but(host, entry, kept)).collect()
+/// A token that has been revoked since still has its secret there.
+fn backups_of_tokens(host: &Host) -> Vec<PathBuf> {
+    let store = TokenStore::of(&host.layout).0;
+    let places = [host.disk.real_place(&store), store];
+    let runs = host.disk.list(host.layout.kept());
+    let copies = runs.iter().flat_map(|run| places.iter().map(move |place| within(run, place)));
+    copies.filter(|copy| host.disk.exists(copy)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Under a prefix our log and lock go too, so that the folder can.
+/// Under a prefix our locks go too, so that the folder can.
 fn own_traces(host: &Host, salt_stays: bool) -> Vec<Action> {
     let layout = &host.layout;
     let Some(prefix) = &layout.prefix else { return Vec::new() };
@@ -279,8 +345,7 @@ fn own_traces(host: &Host, salt_stays: bool) -> Vec<Action> {
     };
     let of_daemons =
         [layout.at("/run/ma"), layout.at("/run/mi")].into_iter().chain(Daemon::ALL.into_iter().flat_map(pid_files));
-    let files =
-        [layout.log(), layout.lock(), layout.watcher_lock()].into_iter().chain(of_daemons.filter(|_| !salt_stays));
+    let files = [layout.lock(), layout.watcher_lock()].into_iter().chain(of_daemons.filter(|_| !salt_stays));
     let folders = ["var/log", "var/run", "var/lib", "var/cache", "var", "run", "etc", ""].map(|name| prefix.join(name));
     files.map(Action::Remove).chain(folders.map(Action::RemoveIfEmpty)).collect()
 }

@@ -97,7 +97,7 @@ impl Story {
     /// The warnings and then the steps, each as a whole line.
     fn uninstall(&mut self, purge: bool) -> Vec<String> {
         self.host.salt = Salt::find(&self.host);
-        let uninstall = Removal::with_records(&self.host, &Database::Dpkg.parse(&self.records), purge);
+        let uninstall = Removal::with_records(&self.host, &Database::Dpkg.parse(&self.records), purge, false);
         let forecast = Forecast::of(&self.host, |performer| uninstall.run(performer)).unwrap();
         self.host.receipt = self.host.after(step::actions(&forecast.steps)).receipt;
         forecast.warnings.into_iter().chain(forecast.steps.into_iter().map(|step| step.summary)).collect()
@@ -221,7 +221,7 @@ fn a_source_that_we_set_aside_is_not_put_over_a_new_one_and_its_copy_outlasts_a_
     story.host.receipt.originals.insert(list.into(), Some(copy.into()));
     story.put(list, "deb https://mirror.example.com/salt stable main\n");
     let removes = |story: &Story, path: &str| {
-        let uninstall = Removal::with_records(&story.host, &Database::Dpkg.parse(&story.records), true);
+        let uninstall = Removal::with_records(&story.host, &Database::Dpkg.parse(&story.records), true, false);
         let steps = Forecast::of(&story.host, |performer| uninstall.run(performer)).unwrap().steps;
         step::actions(&steps).any(|action| matches!(action, Action::Remove(gone) if Path::new(path).starts_with(gone)))
     };
@@ -292,4 +292,31 @@ fn a_package_on_hold_stays_with_what_it_needs() {
         &["salt-minion stays: someone has put it on hold", "remove hello"],
         &["remove salt-", "remove /etc/salt"],
     );
+}
+
+#[test]
+fn a_package_that_came_after_a_killed_archive_keeps_its_files() {
+    let mut story = Story::new();
+    story.host.receipt.installed_by_us = false;
+    story.install("salt-common", "");
+    story.assert_purge(&["Salt was here before"], &["remove /opt", "remove Salt's files from /opt"]);
+}
+
+#[test]
+fn a_token_store_from_a_backup_is_not_put_back_and_our_copies_of_it_go() {
+    let (store, copy) =
+        ("/var/lib/minion-bootstrap-tokens", "/var/lib/minion-bootstrap/kept/1/var/lib/minion-bootstrap-tokens");
+    let mut story = Story::with_packages();
+    story.put(&format!("{store}/tokens/a.json"), "revoked");
+    story.put(&format!("{copy}/tokens/a.json"), "secret");
+    story.host.receipt.originals.insert(store.into(), Some(copy.into()));
+    story.host.salt = Salt::find(&story.host);
+
+    let uninstall = Removal::with_records(&story.host, &Database::Dpkg.parse(&story.records), false, false);
+    let steps = Forecast::of(&story.host, |performer| uninstall.run(performer)).unwrap().steps;
+
+    let after = story.host.after(step::actions(&steps));
+    assert!(!after.disk.exists(store) && !after.disk.exists(copy));
+    assert!(!after.receipt.originals.contains_key(Path::new(store)));
+    assert!(!steps.iter().any(|step| step.summary.starts_with("put back")));
 }

@@ -55,6 +55,12 @@ pub fn entries_from(disk: &Disk, folder: &Path, wanted: &[Origin]) -> Vec<PathBu
     disk.list(folder).into_iter().filter(|entry| wanted.contains(&origin(entry))).collect()
 }
 
+/// Where an archive is unpacked: beside the folder that it is for, so that it can be renamed into it.
+pub fn staging(disk: &Disk, folder: &Path) -> PathBuf {
+    let real = if disk.is_folder(folder) { disk.behind_link(folder) } else { folder.into() };
+    real.with_file_name(".salt-staging")
+}
+
 /// Whether a Salt is installed in it, unlike in salt-pip's folder, say.
 pub fn holds_salt(disk: &Disk, folder: &Path) -> bool {
     let has_any = |names: &[&str]| names.iter().any(|name| disk.exists(folder.join(name)));

@@ -1,5 +1,6 @@
 //! Plans the removal of what we or Salt have put in a folder that others may have put things in too.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::text::listing;
@@ -67,6 +68,22 @@ impl Host {
         }
         sweeper.sweep
     }
+
+    /// For a folder that is ours alone.
+    pub fn sweep_all_but(&self, folder: &Path, kept: &[PathBuf]) -> Sweep {
+        let above: BTreeSet<&Path> = kept.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+        let kept: BTreeSet<&PathBuf> = kept.iter().collect();
+        self.sweep(folder, |path| match folder.join(path) {
+            path if kept.contains(&path) => Verdict::Skipped,
+            path if above.contains(&*path) => Verdict::Mixed,
+            _ => Verdict::Goes,
+        })
+    }
+
+    /// An earlier release may have written a secret to them.
+    pub fn own_logs(&self) -> [PathBuf; 2] {
+        [self.layout.log().with_added_extension("1"), self.layout.log()]
+    }
 }
 
 struct Sweeper<'a, Judge> {
@@ -91,7 +108,8 @@ impl<Judge: Fn(&Path) -> Verdict> Sweeper<'_, Judge> {
             if parent_goes { Verdict::Goes } else { (self.judge)(path.strip_prefix(self.root).unwrap_or(path)) };
         let is_link = disk.link_target(path).is_some();
         let holds_mount = self.mounts.iter().any(|mount| mount.starts_with(path));
-        let is_attached = self.is_mount(path) || (is_link && !parent_goes && self.leads_out(path));
+        let is_attached =
+            self.is_mount(path) || (is_link && !parent_goes && !self.is_our_link(path) && self.leads_out(path));
         let first = self.sweep.removed.len();
         match verdict {
             Verdict::Skipped => return false,
@@ -109,6 +127,12 @@ impl<Judge: Fn(&Path) -> Verdict> Sweeper<'_, Judge> {
         self.sweep.removed.truncate(first);
         self.sweep.removed.push(path.into());
         true
+    }
+
+    /// One in our own folder is a backup.
+    fn is_our_link(&self, link: &Path) -> bool {
+        let Host { disk, layout, receipt, .. } = self.host;
+        link.starts_with(layout.state()) || receipt.linked.get(link) == disk.link_target(link).as_ref()
     }
 
     fn is_mount(&self, path: &Path) -> bool {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use fs_err as fs;
 use fs_err::File;
 use fs_err::os::unix::fs::{OpenOptionsExt, lchown, symlink};
-pub use fs_err::{canonicalize, read, remove_dir_all as remove_tree, remove_file};
+pub use fs_err::{canonicalize, remove_dir_all as remove_tree, remove_file};
 use jiff::Timestamp;
 
 use super::accounts::{Account, we_are_root};

@@ -62,11 +62,6 @@ pub fn open_to_sync(path: &Path) -> io::Result<File> {
     fs::OpenOptions::new().write(true).open(path)
 }
 
-/// Windows denies access to a folder that is read as a file, which must not pass for a file that is closed to us.
-pub fn read(path: &Path) -> io::Result<Vec<u8>> {
-    fs::read(path).map_err(|error| if path.is_dir() { ErrorKind::IsADirectory.into() } else { error })
-}
-
 fn is_public(access: Access) -> bool {
     matches!(access, Access::Everyone | Access::Program | Access::AsBefore)
 }

@@ -123,6 +123,11 @@ pub fn is_among_sources(path: &Path) -> bool {
     SOURCE_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
+/// Wraps a removal of packages, so that `link` is there after it even if we have been killed meanwhile.
+pub fn keeping_link(removal: Command, link: &Path, target: &Path) -> Command {
+    removal.run_by(Command::script(include_str!("keep_link.sh")).arg(link).arg(target))
+}
+
 /// Removes packages that are not Salt's. On an RPM host `purge` decides only whether Salt's configuration is rescued,
 /// which these do not touch.
 pub fn remove_others(manager: &dyn PackageManager, context: &Context, names: &[String], purge: bool) -> Vec<Action> {

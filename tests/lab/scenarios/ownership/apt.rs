@@ -31,12 +31,12 @@ fn what_was_installed_by_hand_after_an_uninstall_outlasts_a_purge() {
     let before = state();
 
     host.sh(&format!("cp -a {STATE} /root/state"));
-    host.bootstrap("uninstall --purge").succeeds().says("someone else has installed them").says("/etc/salt and");
+    host.bootstrap("uninstall --purge").exits(1).says("someone else has installed them").says("/etc/salt and");
     assert_eq!(state(), before);
 
     host.sh(&format!("rm -rf {STATE} && mv /root/state {STATE} && rm /var/log/dpkg.log"));
     as_the_first_release_wrote_it(&host);
-    host.bootstrap("uninstall --purge").succeeds().says("someone else has installed them");
+    host.bootstrap("uninstall --purge").exits(1).says("someone else has installed them");
     assert_eq!(state(), before);
 }
 
@@ -51,10 +51,10 @@ fn a_master_that_was_added_by_hand_runs_on_with_all_that_it_needs() {
         || (host.pid_of("salt-master"), host.files("/etc/salt/master /etc/salt/pki/master/master.pem /etc/apt"));
     let before = state();
 
-    host.bootstrap("uninstall").succeeds().says("salt-master needs").says("Salt is still installed");
+    host.bootstrap("uninstall").exits(1).says("salt-master needs").says("Salt is still installed");
     assert!(!host.has("/usr/bin/salt-minion") && !host.has("/usr/sbin/policy-rc.d"));
-    host.bootstrap("uninstall").succeeds().says("Nothing to do");
-    host.bootstrap("uninstall --purge").succeeds().says("/etc/salt and");
+    host.bootstrap("uninstall").exits(1).says("uninstall --all");
+    host.bootstrap("uninstall --purge").exits(1).says("/etc/salt and");
 
     assert_eq!(state(), before);
     assert!(host.is_running("salt-master") && host.has("/var/cache/salt/master") && !host.has(STATE));
@@ -92,7 +92,7 @@ fn what_was_installed_by_hand_after_a_killed_run_stays() {
     host.apt_install("salt-minion hello");
     let packages = host.packages();
 
-    host.bootstrap("uninstall --purge").succeeds().says("hello stay").says("someone else has installed them");
+    host.bootstrap("uninstall --purge").exits(1).says("hello stay").says("someone else has installed them");
 
     assert_eq!(host.packages(), packages);
     assert!(host.has("/etc/salt/minion") && !host.holds("grep -q minion-bootstrap /usr/sbin/policy-rc.d"));

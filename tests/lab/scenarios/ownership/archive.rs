@@ -7,14 +7,14 @@ const HOME: &str = "/opt/saltstack/salt";
 const UNIT: &str = "/etc/systemd/system/salt-minion.service";
 
 #[test]
-fn a_file_or_a_link_in_the_place_of_the_archive_is_put_back() {
+fn a_file_or_a_link_in_the_place_of_the_archive_is_as_before_after_a_purge() {
     let host = Host::debian();
     host.write("/srv/tree/note", "mine\n");
     for make in ["echo mine >", "ln -s /srv/tree ", "ln -s /srv/nowhere ", "cp -a /srv/tree "] {
         host.sh(&format!("rm -rf {HOME} && mkdir -p /opt/saltstack && {make}{HOME}"));
         let before = host.files("/opt /srv /usr/bin/sa*");
         host.install("-X tarball");
-        host.bootstrap("uninstall --purge").succeeds().says(&format!("put back {HOME}"));
+        host.bootstrap("uninstall --purge").succeeds().says("Uninstalled");
         assert_eq!(host.files("/opt /srv /usr/bin/sa*"), before, "{make}");
     }
 }
@@ -35,7 +35,7 @@ fn a_tree_a_link_or_a_unit_in_the_place_of_ours_stays() {
     let state = || host.files("/opt /etc/salt /etc/systemd/system /usr/bin/salt*");
     let before = state();
     for arguments in ["uninstall", "uninstall --purge"] {
-        host.bootstrap(arguments).succeeds().says(&format!("{HOME} stays"));
+        host.bootstrap(arguments).exits(1).says(&format!("{HOME} stays"));
         assert_eq!(state(), before, "{arguments}");
     }
     assert_eq!(modes_with_password(&host), [""; 0]);
@@ -80,6 +80,6 @@ fn a_minion_from_the_archive_is_seen_and_keeps_its_commands_when_a_package_is_in
     let status = host.bootstrap("status --json").json();
     assert!(status["daemons"]["minion"]["running"] == true && status["restart_needed"] == true, "{status}");
 
-    host.bootstrap("uninstall --purge").succeeds();
+    host.bootstrap("uninstall --purge").exits(1);
     assert!(host.has("/usr/bin/salt-call") && host.has("/usr/bin/salt-ssh"));
 }

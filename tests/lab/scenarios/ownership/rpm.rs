@@ -26,14 +26,14 @@ fn only_what_is_still_ours_goes(os_release: &str, tool: &str, upgrade: &str) {
     by_hand(&format!("{tool} install salt-master-3008.2"));
     let state = || host.files("/etc/salt/master /etc/yum.repos.d /etc/zypp/repos.d /etc/zypp/locks /etc/pki/rpm-gpg");
     let before = (state(), host.sh("rpm -q gpg-pubkey"));
-    host.bootstrap("uninstall").succeeds().says("salt-master needs");
+    host.bootstrap("uninstall").exits(1).says("salt-master needs");
     assert!(host.holds("rpm -q salt salt-master") && !host.holds("rpm -q salt-minion"));
     assert_eq!((state(), host.sh("rpm -q gpg-pubkey")), before);
 
     host.bootstrap("-X stable 3008").succeeds();
     by_hand(&format!("{tool} remove salt-minion && {tool} install salt-minion-3008.2"));
     let installed = rpms(&host);
-    host.bootstrap("uninstall --purge").succeeds().says("salt-minion stay");
+    host.bootstrap("uninstall --purge").exits(1).says("salt-minion stay");
     assert_eq!((rpms(&host), state()), (installed, before.0));
 }
 

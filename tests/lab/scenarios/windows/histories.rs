@@ -41,6 +41,6 @@ fn a_salt_in_the_old_root_is_taken_over_with_its_key_and_mended() {
         assert_eq!(master.salt(id, "test.version"), "3008.1");
     }
 
-    host.bootstrap("uninstall --purge").succeeds().says("so it stays");
+    host.bootstrap("uninstall --purge").exits(1).says("so it stays");
     host.wait_for_ping(&master, id);
 }
