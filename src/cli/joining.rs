@@ -1,4 +1,6 @@
-//! The options that take a host further than an install: `--join`, `--apply`, `--states` and `--pillar`.
+//! The options that take a host further than an install: `--join`, `--apply`, `--states`, `--formula` and `--pillar`.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -6,9 +8,11 @@ use super::flags::Install;
 use super::values;
 use crate::base::problem::refusal;
 use crate::base::text;
+use crate::model::daemon::Daemon;
 use crate::model::request::{Request, USUAL_WAIT};
+use crate::model::states::Tree;
 use crate::model::token::Token;
-use crate::os::{given_trees, input};
+use crate::os::{files, given_trees, input};
 use crate::salt::keys;
 
 /// Comes after the masters and the fingerprint of other options are in the request.
@@ -16,15 +20,40 @@ pub fn take(flags: &Install, request: &mut Request) -> Result<()> {
     let given = &flags.joining;
     refuse_clashes(flags)?;
     request.apply = given.apply.as_deref().map(state_names).transpose()?;
-    request.states = given.states.as_deref().map(|folder| given_trees::read(folder, "--states")).transpose()?;
-    request.pillar = given.pillar.as_deref().map(|folder| given_trees::read(folder, "--pillar")).transpose()?;
-    given.join.as_deref().map_or(Ok(()), |value| take_token(read_token(value)?, request))
+    request.states = only_tree(&given.states, "--states", "give the others with --formula")?;
+    request.pillar = only_tree(&given.pillar, "--pillar", "put all of pillar in one folder")?;
+    for folder in &given.formulas {
+        let alone = || refusal("--formula adds to --states, which is not given", "give the first folder with --states");
+        request.states.as_mut().ok_or_else(alone)?.formulas.push(given_trees::read(folder, "--formula")?);
+    }
+    let Some(value) = &given.join else { return Ok(()) };
+    request.wait = request.wait.or(Some(USUAL_WAIT));
+    let file = value.strip_prefix('@').filter(|file| *file != "-");
+    request.token_file = file.map(|file| values::absolute(file.as_ref(), "--join")).transpose()?;
+    if request.token_file.as_ref().is_some_and(|file| !files::exists(file) && !files::is_hidden(file)) {
+        // Only the host can tell whether it still needs the token.
+        return Ok(());
+    }
+    take_token(read_token(value)?, request)
+}
+
+fn only_tree(folders: &[PathBuf], option: &str, hint: &str) -> Result<Option<Tree>> {
+    if folders.iter().any(|folder| *folder != folders[0]) {
+        return Err(refusal(format!("{option} takes one folder, and is given {}", folders.len()), hint));
+    }
+    folders.first().map(|folder| given_trees::read(folder, option)).transpose()
 }
 
 fn refuse_clashes(flags: &Install) -> Result<()> {
     let Install { joining, parts, configuration, daemons, .. } = flags;
-    let (joins, is_masterless) = (joining.join.is_some(), joining.states.is_some() || joining.pillar.is_some());
+    let (joins, is_masterless) = (joining.join.is_some(), !joining.states.is_empty() || !joining.pillar.is_empty());
     let has_master = joins || parts.quickstart || !configuration.masters.is_empty() || daemons.wait.is_some();
+    if is_masterless && parts.master {
+        return Err(refusal(
+            "--states and --pillar are for a masterless minion, and the master of -M would not serve them",
+            "put the folders in /srv/salt and /srv/pillar, and use -Q --apply; or leave -M out",
+        ));
+    }
     let clashes = [
         (
             parts.no_minion && (joins || is_masterless || joining.apply.is_some()),
@@ -62,7 +91,10 @@ fn take_token(token: Token, request: &mut Request) -> Result<()> {
     if request.master_finger.replace(finger.clone()).is_some_and(|given| given != finger) {
         return Err(refusal("--master-finger is not the fingerprint in the token", "leave --master-finger out"));
     }
-    request.wait = request.wait.or(Some(USUAL_WAIT));
+    if let Some(transport) = &token.transport {
+        let settings = request.single_settings.entry(Daemon::Minion).or_default();
+        settings.entry("transport".into()).or_insert(Some(transport.as_str().into()));
+    }
     request.join = Some(token);
     Ok(())
 }

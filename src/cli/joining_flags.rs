@@ -15,8 +15,11 @@ pub struct Joining {
     pub apply: Option<String>,
     /// Make the minion masterless, with a copy of the states in this folder
     #[arg(long, value_name = "DIR")]
-    pub states: Option<PathBuf>,
-    /// The same, for pillar
+    pub states: Vec<PathBuf>,
+    /// One more folder of states, after that of --states (repeatable)
+    #[arg(long = "formula", value_name = "DIR")]
+    pub formulas: Vec<PathBuf>,
+    /// As --states, for pillar
     #[arg(long, value_name = "DIR")]
-    pub pillar: Option<PathBuf>,
+    pub pillar: Vec<PathBuf>,
 }

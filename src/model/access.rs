@@ -14,6 +14,8 @@ pub enum Access {
     OwnerReadOnly,
     /// Those who could read the file that it replaces.
     AsBefore,
+    /// The Unix mode of the file that it is a copy of.
+    Copied(u32),
 }
 
 impl Access {
@@ -25,6 +27,7 @@ impl Access {
             Self::Daemon => 0o640,
             Self::Owner => 0o600,
             Self::OwnerReadOnly => 0o400,
+            Self::Copied(mode) => mode,
         };
         // Whoever may list a folder may enter it.
         if is_folder { of_file | (of_file & 0o444) >> 2 } else { of_file }

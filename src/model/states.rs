@@ -1,4 +1,4 @@
-//! The folders of `--states` and `--pillar`, read whole.
+//! The folders of `--states`, `--formula` and `--pillar`, read whole.
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -6,13 +6,28 @@ use std::rc::Rc;
 #[derive(Hash)]
 pub struct Tree {
     pub origin: PathBuf,
-    pub files: Vec<TreeFile>,
+    /// A folder comes before what it holds.
+    pub entries: Vec<Entry>,
+    /// The trees that Salt searches after this one.
+    pub formulas: Vec<Tree>,
 }
 
 #[derive(Hash)]
-pub struct TreeFile {
+pub struct Entry {
     /// Its path within the tree.
     pub name: PathBuf,
-    pub contents: Rc<[u8]>,
-    pub is_program: bool,
+    pub kind: Kind,
+}
+
+#[derive(Hash)]
+pub enum Kind {
+    Folder,
+    /// A state with `mode: keep` hands the mode on.
+    File {
+        contents: Rc<[u8]>,
+        mode: u32,
+    },
+    Link {
+        target: PathBuf,
+    },
 }

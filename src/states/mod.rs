@@ -1,4 +1,7 @@
-//! `--states`, `--pillar` and `--apply`.
+//! `--states`, `--formula`, `--pillar` and `--apply`.
 
 pub mod apply;
+mod blanking;
+mod copies;
 pub mod plan;
+mod roots;

@@ -1,12 +1,10 @@
-//! The steps that copy the trees of `--states` and `--pillar`, and the one that applies states.
-
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+//! The steps that copy the trees of `--states`, `--formula` and `--pillar`, and the one that applies states.
 
 use anyhow::Result;
-use serde_json::json;
 
-use crate::base::path::within;
+use super::copies::{self, Copies};
+use super::roots;
+pub use super::roots::DROP_IN;
 use crate::base::problem::refusal;
 use crate::base::text::listing;
 use crate::engine::Situation;
@@ -14,90 +12,109 @@ use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::model::states::Tree;
+use crate::model::request::Request;
+use crate::model::states::Kind;
 use crate::model::step::{Phase, Steps};
-use crate::os::Disk;
-use crate::salt::{states, yaml};
+use crate::salt::states::SaltCall;
 
-pub const DROP_IN: &str = "minion.d/99-masterless.conf";
-
-/// Holds the copies of both trees. It is closed to other users, since pillar is secret.
-fn folder(situation: &Situation) -> Option<PathBuf> {
-    let Situation { request, host, .. } = situation;
-    (request.states.is_some() || request.pillar.is_some()).then(|| host.layout.config.join("masterless"))
+fn has_trees(request: &Request) -> bool {
+    request.states.is_some() || request.pillar.is_some()
 }
 
-/// Copies the trees, and makes the minion masterless.
 pub fn configure(situation: &Situation) -> Steps {
-    let (Situation { request, host, .. }, mut steps) = (situation, Steps::new(Phase::Configure));
-    let Some(folder) = folder(situation) else { return steps };
-    let (states, pillar) = (folder.join("states"), folder.join("pillar"));
-    let mut make_folder = situation.host.pending([Action::MakeFolder { path: folder, access: Access::Daemon }]);
-    for (tree, copy) in [(&request.states, &states), (&request.pillar, &pillar)] {
-        if let Some(tree) = tree {
-            let actions = make_folder.drain(..).chain(situation.host.pending(mirror(&host.disk, tree, copy)));
-            steps.add(format!("copy {} to {}", tree.origin.display(), copy.display()), actions);
-        }
-    }
-    let settings = json!({
-        "master_type": "disable",
-        "file_client": "local",
-        "file_roots": {"base": [states]},
-        "pillar_roots": {"base": [pillar]},
-    });
-    let path = within(&host.layout.config, DROP_IN);
-    let write = Action::write(&path, yaml::from_value(&settings), Access::Daemon);
-    if !host.disk.reflects(&write) {
-        steps.add(format!("write {}", path.display()), [situation.host.note_restarts(&[Daemon::Minion]), write]);
-    }
-    steps
+    copy_trees(situation).unwrap_or(Steps::new(Phase::Configure))
 }
 
-/// Makes `copy` hold the files of `tree`, and no others.
-fn mirror(disk: &Disk, tree: &Tree, copy: &Path) -> Vec<Action> {
-    let files: BTreeSet<PathBuf> = tree.files.iter().map(|file| copy.join(&file.name)).collect();
-    let folders: BTreeSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
-    let (mut actions, mut to_look_at) = (Vec::new(), disk.list(copy));
-    while let Some(path) = to_look_at.pop() {
-        match disk.is_folder(&path) && disk.link_target(&path).is_none() {
-            true if folders.contains(&*path) => to_look_at.extend(disk.list(&path)),
-            false if files.contains(&path) => (),
-            _ => actions.push(Action::RemoveTracked(path)),
-        }
+/// Copies the trees, and makes the minion masterless. The host is as the rest of the configuration leaves it.
+pub fn copy_trees(situation: &Situation) -> Result<Steps> {
+    let (Situation { request, host, .. }, mut steps) = (situation, Steps::new(Phase::Configure));
+    if !has_trees(request) {
+        return Ok(steps);
     }
-    for file in &tree.files {
-        // A state with `mode: keep` hands these modes on.
-        let access = if file.is_program { Access::Program } else { Access::Everyone };
-        actions.push(Action::write(copy.join(&file.name), &file.contents, access));
+    refuse_to_cut_off(request, host)?;
+    let copies = Copies::of(&host.layout);
+    let mut make_folder = host.pending([Action::MakeFolder { path: copies.0.clone(), access: Access::Daemon }]);
+    for (tree, copy) in copies.of_request(request) {
+        let actions = make_folder.drain(..).chain(copies::mirror(host, tree, &copy));
+        steps.add(format!("copy {} to {}", tree.origin.display(), copy.display()), actions);
     }
-    actions
+    let write = roots::drop_in(situation)?;
+    if !host.disk.reflects(&write) {
+        let summary = format!("write {}", write.tracked_path().unwrap_or(DROP_IN.as_ref()).display());
+        steps.add(summary, [host.note_restarts(&[Daemon::Minion]), write]);
+    }
+    if let Some(tree) = &request.states {
+        let unused = copies.formulas().skip(tree.formulas.len()).take_while(|copy| host.disk.exists(copy));
+        // The last goes first, so that a kill leaves no gap in their numbers.
+        let unused = unused.collect::<Vec<_>>().into_iter().rev();
+        steps.add("remove the copies of formulas that are no longer given", copies::remove(host, unused));
+    }
+    Ok(steps)
+}
+
+/// A minion caches its master's key when it is first accepted.
+fn refuse_to_cut_off(request: &Request, host: &Host) -> Result<()> {
+    let settings = host.settings(Daemon::Minion);
+    let given = request.single_settings.get(&Daemon::Minion).and_then(|given| given.get("file_client")?.as_ref());
+    let is_meant = given.is_some_and(|value| value == "local");
+    if is_meant || settings.is_masterless() || !host.disk.exists(settings.pki().join("minion_master.pub")) {
+        return Ok(());
+    }
+    Err(refusal(
+        "--states and --pillar would cut this minion off from the master that it has joined",
+        "put the files on the master, and use --apply alone; to make the minion masterless, add --set file_client=local",
+    ))
 }
 
 /// Comes after the install, which may be what adds the minion's user.
 pub fn open_to_the_minion(situation: &Situation) -> Steps {
-    let (host, mut steps) = (situation.host, Steps::new(Phase::Install));
+    let (Situation { request, host, .. }, mut steps) = (situation, Steps::new(Phase::Install));
     let user = host.user_of(Daemon::Minion);
-    if let Some(path) = folder(situation).filter(|_| host.layout.has_owners() && host.salt.is_some() && user != "root")
-    {
-        let summary = format!("let {user} read {}", path.display());
-        let (owner, access) = ("root".into(), Access::Daemon);
-        steps.add(
-            summary,
-            situation.host.pending([Action::SetAccess { path, owner, group_of: user, access, is_folder: true }]),
-        );
+    if !has_trees(request) || !host.layout.has_owners() || host.salt.is_none() || user == "root" {
+        return steps;
     }
+    let copies = Copies::of(&host.layout);
+    let give = |path, owner: &str, access, is_folder| Action::SetAccess {
+        path,
+        owner: owner.into(),
+        group_of: user.clone(),
+        access,
+        is_folder,
+    };
+    let mut actions = vec![give(copies.0.clone(), "root", Access::Daemon, true)];
+    for (tree, copy) in copies.of_request(request) {
+        for entry in &tree.entries {
+            // The mode has to stay, so the owner changes.
+            if let Kind::File { mode, .. } = entry.kind
+                && mode & 0o004 == 0
+            {
+                actions.push(give(copy.join(&entry.name), &user, Access::Copied(mode), false));
+            }
+        }
+    }
+    steps.add(format!("let {user} read {}", copies.0.display()), host.pending(actions));
     steps
+}
+
+pub(super) fn salt_call(host: &Host) -> SaltCall {
+    let layout = &host.layout;
+    SaltCall {
+        program: layout.command("salt-call"),
+        config: (layout.config != layout.usual.config).then(|| layout.config.clone()),
+        is_masterless: host.settings(Daemon::Minion).is_masterless(),
+    }
 }
 
 /// The last step of a run. It is taken once the lock is released, since a state may run this program.
 pub fn apply(names: &[String], host: &Host) -> Result<Steps> {
-    let mut steps = Steps::new(Phase::Apply);
+    let (salt_call, mut steps) = (salt_call(host), Steps::new(Phase::Apply));
     if host.salt.is_none() {
         return Err(refusal("--apply needs Salt, and -C installs nothing", "leave -C out"));
     }
-    let masterless = host.settings(Daemon::Minion).is_masterless();
-    // A job that runs us may itself be applying states, and would never let ours begin.
-    let command = states::command(&host.layout.command("salt-call"), names, masterless, host.salt_job.is_none());
-    steps.add(format!("apply {}", if names.is_empty() { "the highstate".into() } else { listing(names) }), [command]);
+    if salt_call.is_masterless && host.has_sealed_pillar() {
+        return Err(refusal("`seal` has removed this host's copy of the pillar", "give it again with --pillar DIR"));
+    }
+    let summary = format!("apply {}", if names.is_empty() { "the highstate".into() } else { listing(names) });
+    steps.add(summary, [salt_call.sync(None), salt_call.pillar(), salt_call.apply(names)]);
     Ok(steps)
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::harness::Host;
 
 const COPY: &str = "/etc/salt/masterless";
+const RESULT: &str = "/var/lib/minion-bootstrap/last-apply.json";
 
 #[test]
 fn one_run_applies_states_from_folders_and_exits_4_unless_all_succeed() {
@@ -17,6 +18,15 @@ fn one_run_applies_states_from_folders_and_exits_4_unless_all_succeed() {
         ("states/failing.sls", "login:\n  cmd.run:\n    - name: echo {{ pillar['word'] }}; exit 7\n"),
         ("states/broken.sls", "a: {{ pillar['word'] }}\nb: [\n"),
         ("states/empty.sls", ""),
+        (
+            "states/leaking.sls",
+            "/{{ pillar['word'] }}/a:\n  file.managed:\n    - source: salt://x{{ pillar['word'] }}\n",
+        ),
+        ("states/endless.sls", "limit:\n  grains.present:\n    - value: .inf\n"),
+        (
+            "states/slow.sls",
+            "slow:\n  cmd.run:\n    - name: touch /run/begun; until [ -e /run/go ]; do sleep 0.1; done\n",
+        ),
         ("states/.git/HEAD", "history"),
         ("pillar/top.sls", "base:\n  '*': [words]\n"),
         ("pillar/words.sls", "word: s3cret\n"),
@@ -40,7 +50,18 @@ fn one_run_applies_states_from_folders_and_exits_4_unless_all_succeed() {
     failed.says("login (cmd.run in failing): its command exited with status 7").never_says("s3cret");
     host.bootstrap("--apply=broken").exits(4).says("Rendering SLS 'base:broken' failed").never_says("s3cret");
     host.bootstrap("--apply=empty").exits(4).says("no states to apply");
+    let leaking = host.bootstrap("--json --apply=leaking,endless").exits(4).never_says("s3cret");
+    leaking.says("1 of 2 states failed").says("file.managed /***/a").says("salt://x***");
+    assert!(host.read(RESULT).contains("salt://xs3cret"));
+    host.run_as("nobody", &format!("cat {RESULT}")).says("Permission denied");
     assert!(!host.read("/var/log/minion-bootstrap.log").contains("s3cret"));
+
+    host.sh("salt-call state.apply slow >/dev/null 2>&1 &");
+    host.wait_until("test -e /run/begun");
+    let waiting = host.begin_install("-C --apply=greeting");
+    host.wait_until("grep -q 'waiting for the states of job' /var/log/minion-bootstrap.log");
+    host.sh("touch /run/go");
+    waiting.wait().succeeds().says("1 succeeded");
 
     host.sh("rm -r /build/states/top.sls /build/states/greeting");
     host.bootstrap(line).exits(4).says("no states to apply");
