@@ -7,7 +7,8 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 use super::values;
 use crate::base::problem::refusal;
 use crate::engine::Target;
-use crate::join::tokens::{self, NewToken};
+use crate::join::create::{self, NewToken};
+use crate::join::{list, prune, revoke};
 use crate::report::Report;
 
 const LONGEST_LIFE: SignedDuration = SignedDuration::from_hours(3650 * 24);
@@ -23,6 +24,8 @@ pub enum TokenTask {
         /// As `token list` shows it
         name: String,
     },
+    /// Forget the tokens that are expired, spent or revoked
+    Prune,
 }
 
 #[derive(Args)]
@@ -36,7 +39,7 @@ pub struct Create {
     /// How long it works, such as 30m, 1h or 7d
     #[arg(long, value_name = "TIME", default_value = "24h")]
     pub expires: String,
-    /// Admit at most this many minions [default: any number]
+    /// Admit at most this many minions [default: 1, or any number with --id]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub uses: Option<u32>,
     /// Let one rebuilt host take over the --id of an accepted minion
@@ -46,9 +49,10 @@ pub struct Create {
 
 pub fn run(task: TokenTask, target: &Target, report: &mut Report) -> Result<()> {
     match task {
-        TokenTask::Create(flags) => tokens::create(&new_token(&flags)?, target, report),
-        TokenTask::List => tokens::list(target, report),
-        TokenTask::Revoke { name } => tokens::revoke(&name, target, report),
+        TokenTask::Create(flags) => create::run(&new_token(&flags)?, target, report),
+        TokenTask::List => list::run(target, report),
+        TokenTask::Revoke { name } => revoke::run(&name, target, report),
+        TokenTask::Prune => prune::run(target, report),
     }
 }
 
@@ -64,6 +68,9 @@ fn new_token(flags: &Create) -> Result<NewToken> {
 
 fn id_pattern(given: &str) -> Result<String> {
     let pattern = values::id(given, "--id")?;
+    if pattern.contains(',') {
+        return Err(refusal(format!("--id {given:?} holds a comma"), "give one pattern, and make a token for each"));
+    }
     match glob::Pattern::new(&pattern) {
         Ok(_) => Ok(pattern),
         Err(error) => Err(refusal(

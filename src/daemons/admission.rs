@@ -8,29 +8,11 @@ use crate::base::problem::Problem;
 use crate::host::Host;
 use crate::host::link::{Link, LinkProbe, Verdict};
 use crate::model::token::Token;
-use crate::os::clock::{self, Stopwatch};
 
-/// Long enough for the minion to ask six times.
-const DENIAL_IS_FINAL_AFTER: Duration = Duration::from_secs(15);
-
-/// While another key has the minion's id, the master denies it once before the engine has seen its token's proof.
+/// With a token, a pending key is no answer yet: the engine accepts a key only after the master has filed it.
 pub fn wait(host: &Host, limit: Duration, has_token: bool, may_be_pending: bool) -> Result<Verdict> {
-    let (mut probe, start) = (LinkProbe::new(host), Stopwatch::start());
-    if may_be_pending && !has_token {
-        return probe.wait_for_any_answer(limit);
-    }
-    let mut verdict = probe.wait(limit)?;
-    if has_token && is_denied(&verdict) {
-        clock::poll(DENIAL_IS_FINAL_AFTER.min(limit.saturating_sub(start.elapsed())), || {
-            verdict = probe.wait(limit.saturating_sub(start.elapsed()))?;
-            Ok((!is_denied(&verdict)).then_some(()))
-        })?;
-    }
-    Ok(verdict)
-}
-
-fn is_denied(verdict: &Verdict) -> bool {
-    matches!(verdict.link, Link::Rejected | Link::Denied)
+    let mut probe = LinkProbe::new(host);
+    if may_be_pending && !has_token { probe.wait_for_any_answer(limit) } else { probe.wait(limit) }
 }
 
 /// Gives the likely causes in place of the usual advice to run `salt-key`. The master tells a minion none.

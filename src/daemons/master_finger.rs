@@ -1,22 +1,34 @@
-//! The fingerprint that Salt 3008's `salt-key` prints is not the one that a minion's `master_finger` takes.
+//! A minion's `master_finger` takes neither the fingerprint that Salt 3008's `salt-key` prints, nor a token's
+//! SHA-256 if the minion has another `hash_type`.
 //!
 //! Translating it needs the master's key, which a minion caches only as it first meets that master.
 
-use crate::host::{Host, link};
+use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::step::{Phase, Steps};
-use crate::salt::yaml;
+use crate::salt::{Settings, keys, yaml};
 
 /// Within `minion.d`.
 pub const DROP_IN: &str = "99-master-finger.conf";
 
+/// `given` as this minion wants it, if it is some other form of the fingerprint of `key`.
+pub fn as_minion_wants(given: &str, key: &str, minion: &Settings) -> Option<String> {
+    let is_that_key = given == keys::fingerprint(key) || keys::translated(given, key).is_some();
+    let wanted = keys::fingerprint_as(key, minion.text("hash_type").as_deref().unwrap_or("sha256"))?;
+    (is_that_key && wanted != given).then_some(wanted)
+}
+
 /// Empty unless the minion has met the right master, and distrusts it only for the form of our drop-in's fingerprint.
 pub fn translate(host: &Host) -> Steps {
     let (path, mut steps) = (host.layout.config.join("minion.d").join(DROP_IN), Steps::new(Phase::Configure));
-    let is_ours = host.settings(Daemon::Minion).place_of("master_finger").is_some_and(|(file, _)| file == path);
-    if is_ours && let Some(finger) = link::translated_finger(host) {
+    let minion = host.settings(Daemon::Minion);
+    if minion.place_of("master_finger").is_some_and(|(file, _)| file == path)
+        && let Some(given) = minion.text("master_finger")
+        && let Some(key) = host.disk.text(minion.pki().join("minion_master.pub"))
+        && let Some(finger) = as_minion_wants(&given, &key, &minion)
+    {
         let write =
             Action::write(&path, yaml::from_value(&serde_json::json!({"master_finger": finger})), Access::AsBefore);
         steps.add(format!("write {}", path.display()), [host.note_restarts(&[Daemon::Minion]), write]);

@@ -11,8 +11,9 @@ use crate::base::problem::failure;
 use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
 use crate::model::token_store::{FORMAT, Join, StoredToken, TokenStore};
-use crate::os::clock;
-use crate::os::files::{self, LockFile};
+use crate::os::{clock, files};
+
+pub const ENGINE_SOURCE: &str = include_str!("../salt/token_engine.py");
 
 /// The oldest first.
 pub fn all(host: &Host) -> Result<Vec<StoredToken>> {
@@ -28,14 +29,28 @@ pub fn named(host: &Host, name: &str) -> Result<Option<StoredToken>> {
 
 /// The earliest first.
 pub fn joins(host: &Host, token: &StoredToken) -> Result<Vec<Join>> {
-    let mut joins: Vec<Join> = read_folder(host, &TokenStore::of(&host.layout).joins().join(&token.name))?;
+    let mut joins: Vec<Join> = read_folder(host, &TokenStore::of(&host.layout).joins_of(&token.name))?;
     joins.sort_by(|one, other| (one.time, &one.id).cmp(&(other.time, &other.id)));
     Ok(joins)
 }
 
 pub fn is_engine_listening(layout: &Layout) -> bool {
-    let lock = TokenStore::of(layout).lock();
-    files::exists(&lock) && LockFile::open(&lock).is_ok_and(|lock| lock.try_lock().is_ok_and(|was_free| !was_free))
+    files::is_locked(&TokenStore::of(layout).lock())
+}
+
+/// The engine's file, if it is there and is not this release's.
+pub fn outdated_engine(host: &Host) -> Option<PathBuf> {
+    let path = TokenStore::of(&host.layout).engine();
+    host.disk.inspect(&path, |now| now != ENGINE_SOURCE.as_bytes())?.then_some(path)
+}
+
+/// The public key that the master shows to minions. Once Salt 3008 has a pair under its id, it ignores `master.pub`.
+pub fn served_key(host: &Host) -> Option<String> {
+    let settings = host.settings(Daemon::Master);
+    let (pki, id) = (settings.pki(), settings.text("id").unwrap_or_default());
+    let own_name = id.strip_suffix("_master").unwrap_or(&id);
+    let name = if host.disk.exists(pki.join(format!("{own_name}.pem"))) { own_name } else { "master" };
+    host.disk.text(pki.join(format!("{name}.pub")))
 }
 
 pub fn await_engine(host: &Host) -> Result<()> {

@@ -1,35 +1,34 @@
-//! `token create` and `token revoke`, on the master.
+//! Sets a master up to take tokens, and writes its store.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::list_setting;
+use super::{fitness, list_setting};
 use crate::base::problem::refusal;
+use crate::daemons::access::Operators;
 use crate::daemons::control::{self, Wanted};
 use crate::engine::Performer;
 use crate::host::{Host, tokens};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::model::step::{Phase, Steps};
+use crate::model::step::{self, Phase, Steps};
 use crate::model::token_store::{ENGINE, ENGINE_DROP_IN, MAIN_ENGINES_DROP_IN, StoredToken, TokenStore};
-use crate::model::version::Version;
 use crate::salt::{Settings, block, yaml};
-
-/// The first release whose events hold what a minion sends with its key.
-const OLDEST_MASTER: u32 = 3008;
-
-const PRESEED: &str = "seed the minions' keys instead: their public keys with -k here, and each pair with -c there";
 
 /// Returns once the master takes tokens. A real run and a forecast both go through it.
 pub fn make_ready(performer: &mut dyn Performer) -> Result<()> {
-    check_master(performer.host())?;
+    fitness::check(performer.host())?;
+    let ask_salt = step::unshown([Action::AskSalt(vec![Daemon::Master])]);
+    performer.perform(&ask_salt)?;
     let (set_up, warnings) = set_up(performer.host())?;
     performer.warn(&warnings);
     performer.perform(&set_up)?;
     performer.look_again(None)?;
+    // Its answer has the master's id, by which the key's file is named.
+    performer.perform(&ask_salt)?;
     let is_changed = set_up.iter().flat_map(|step| &step.actions).any(|action| matches!(action, Action::Note(_)));
     performer.perform(&start(performer.host(), is_changed)).map(drop)
 }
@@ -46,43 +45,18 @@ pub fn revoke(token: &StoredToken, performer: &mut dyn Performer) -> Result<()> 
     Ok(())
 }
 
-pub fn check_master(host: &Host) -> Result<()> {
-    let (state, settings) = (host.state(Daemon::Master), host.settings(Daemon::Master));
-    // A Salt that came without packages has every program, so what counts is whether a master was set up.
-    let is_set_up = state.defined || state.running || host.disk.exists(settings.pki().join("master.pub"));
-    let Some(salt) = host.salt.as_ref().filter(|_| host.has(Daemon::Master) && is_set_up) else {
-        let hint = format!("run this on the master, or install one with `{}`", host.layout.own_command("-M"));
-        return Err(refusal("there is no Salt master on this host", hint));
-    };
-    if Version::of_package(&salt.version).is_some_and(|version| version.major() < OLDEST_MASTER) {
-        let message = format!("tokens need a master of Salt {OLDEST_MASTER} or later, not {}", salt.plain_version());
-        return Err(refusal(message, format!("upgrade it, or {PRESEED}")));
+/// Removes tokens with the records of their joins. The token goes first, or a kill would give it its uses back.
+pub fn forget(host: &Host, names: &[String]) -> Steps {
+    let (store, mut steps) = (TokenStore::of(&host.layout), Steps::new(Phase::Remove));
+    for name in names {
+        steps.add(format!("forget token {name}"), [store.token(name), store.joins_of(name)].map(Action::Remove));
     }
-    if settings.text("cluster_id").is_some() {
-        return Err(refusal("tokens do not work in a cluster of masters", PRESEED));
-    }
-    if settings.text("keys.cache_driver").is_some_and(|driver| driver != "localfs_key") {
-        return Err(refusal(
-            "tokens need the master's keys in files, and keys.cache_driver puts them elsewhere",
-            PRESEED,
-        ));
-    }
-    if let Some(message) = events_are_off(host) {
-        return Err(refusal(
-            message,
-            "remove that line, with --unset-master if --set-master wrote it, and run this again",
-        ));
-    }
-    if !state.running && (state.masked || !host.system.booted) {
-        return Err(refusal("the master is not running, and cannot be started here", "start it, and run this again"));
-    }
-    Ok(())
+    steps
 }
 
+/// For a master that has the engine already, and whose settings may have changed since.
 pub fn events_are_off(host: &Host) -> Option<String> {
-    let settings = host.settings(Daemon::Master);
-    let file = settings.setters("auth_events").last().filter(|_| !settings.is_on("auth_events"))?;
-    Some(format!("tokens need the events that `auth_events` in {} switches off", file.display()))
+    fitness::events_are_off(&host.settings(Daemon::Master))
 }
 
 /// The store, the engine and the drop-in that runs it. A step notes a restart if the master needs one for it.
@@ -102,18 +76,18 @@ fn set_up(host: &Host) -> Result<(Steps, Vec<String>)> {
     steps.add(format!("make {}", store.0.display()), host.pending(actions));
 
     let (files, warnings) = engine_settings(host)?;
-    let engine = Action::write_untracked(store.engine(), include_str!("../salt/token_engine.py"), Access::Everyone);
-    let changes = host.pending(files.into_iter().chain([engine]));
+    let changes = host.pending(files);
+    let is_closed = |action: &&Action| matches!(action, Action::Write(file) if file.access == Access::Daemon);
     if !changes.is_empty() {
-        let written = changes.iter().filter(|action| matches!(action, Action::Write(_)));
-        let owners = written.flat_map(|write| give(host, write.tracked_path()?.into(), "root", false)).collect();
+        let closed = changes.iter().filter(is_closed);
+        let owners = closed.flat_map(|write| give(host, write.tracked_path()?.into(), "root", false)).collect();
         let actions = [vec![host.note_restarts(&[Daemon::Master])], changes, owners].concat();
         steps.add("give the master the engine that checks tokens", actions);
     }
     Ok((steps, warnings))
 }
 
-/// The drop-ins, and a warning if one of them copies the user's own engines.
+/// The engine's file and the drop-ins, and warnings about them.
 pub fn engine_settings(host: &Host) -> Result<(Vec<Action>, Vec<String>)> {
     let (settings, store) = (host.settings(Daemon::Master), TokenStore::of(&host.layout));
     let [ours, copy] = [ENGINE_DROP_IN, MAIN_ENGINES_DROP_IN].map(|name| host.layout.config.join(name));
@@ -124,11 +98,19 @@ pub fn engine_settings(host: &Host) -> Result<(Vec<Action>, Vec<String>)> {
         "engines_dirs": extended("engines_dirs", &[&store.engines().to_string_lossy()])?,
         "auth_events_autosign_grains": extended("auth_events_autosign_grains", &["pend", "denied", "accept"])?,
     });
-    let write = Action::write(&ours, yaml::from_value(&values), Access::Daemon);
+    // Neither holds a secret, and the users of `publisher_acl` cannot run `salt` unless they can read every drop-in.
+    let mut files = vec![
+        Action::write(store.engine(), tokens::ENGINE_SOURCE, Access::Everyone),
+        Action::write(&ours, yaml::from_value(&values), Access::Everyone),
+    ];
+    let mut warnings = Vec::from_iter(fitness::grains_would_leak(&settings));
 
     let main = list_setting::hidden_main_file(&settings, &[&ours, &copy], "engines")?;
     check_engines_are_lists(host, &settings)?;
-    let Some(main) = main else { return Ok((vec![Action::RemoveTracked(copy), write], Vec::new())) };
+    let Some(main) = main else {
+        files.insert(0, Action::RemoveTracked(copy));
+        return Ok((files, warnings));
+    };
     let lines = engines_in(host, &main).ok_or_else(|| {
         let message = format!("`engines` in {} cannot be read by itself, and ours would hide it", main.display());
         refusal(message, "write it without aliases, or move it to a file in master.d")
@@ -141,9 +123,13 @@ pub fn engine_settings(host: &Host) -> Result<(Vec<Action>, Vec<String>)> {
         main.display(),
         copy.display()
     );
-    let write_copy = Action::write(copy, text, Access::Daemon);
-    let warnings = if host.disk.reflects(&write_copy) { Vec::new() } else { vec![warning] };
-    Ok((vec![write_copy, write], warnings))
+    let access = Operators::of(host).access_to(&host.disk, &copy);
+    let write_copy = Action::write(copy, text, access);
+    if !host.disk.reflects(&write_copy) {
+        warnings.push(warning);
+    }
+    files.insert(0, write_copy);
+    Ok((files, warnings))
 }
 
 fn engines_in(host: &Host, file: &Path) -> Option<String> {

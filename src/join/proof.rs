@@ -1,6 +1,7 @@
 //! `--join`, on the minion. The proof covers its id and its key, so both must be there before its first start.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
@@ -14,26 +15,43 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
+use crate::model::receipt::Fact;
 use crate::model::step::{self, Phase, Step, Steps};
-use crate::model::token::{PROOF_FILE, Token};
+use crate::model::token::{PROOF_FILE, SIGNS_OF_PATTERNS, Token};
 use crate::os::clock;
-use crate::salt::yaml;
-
-/// The master always turns the first sign-in away. Salt doubles this wait each time, up to its usual ten seconds.
-const FIRST_WAIT: f64 = 10.0 / 32.0;
+use crate::salt::{keys, sign_in, yaml};
 
 /// Refuses a token that cannot admit this minion, as the steps of `configure` will leave it.
 pub fn check(situation: &Situation, configure: &[Step]) -> Result<()> {
     let request = situation.request;
-    let Some(token) = &request.join else { return Ok(()) };
+    if request.join.is_none() && request.token_file.is_none() {
+        return Ok(());
+    }
     let host = &situation.host.after(step::actions(configure));
+    let accepted_by = key_of_accepting_master(situation.host, host);
+    let Some(token) = &request.join else {
+        let has_served = |file: &&PathBuf| accepted_by.is_some() && host.receipt.consumed.contains(*file);
+        let Some(file) = request.token_file.as_ref().filter(|file| !has_served(file)) else { return Ok(()) };
+        let message = format!("could not read {}: there is no such file", file.display());
+        return Err(refusal(
+            message,
+            "put a token there; only a minion that has joined with that file does without it",
+        ));
+    };
     if !request.installs() && !host.has(Daemon::Minion) {
         return Err(refusal("--join needs a minion, and -C installs nothing", "leave -C out"));
     }
     if let Some(problem) = wrong_id(token, host) {
         return Err(Problem { status: Status::Refused, ..problem }.into());
     }
-    if clock::now() >= token.expires && !has_joined(token, host) {
+    let settings = host.settings(Daemon::Minion);
+    if settings.text("hash_type").is_some_and(|hash_type| keys::fingerprint_as("", &hash_type).is_none()) {
+        let message =
+            format!("with {}, we cannot give the minion its master's fingerprint", settings.describe("hash_type"));
+        return Err(refusal(message, "use sha256, sha384 or sha512"));
+    }
+    let has_joined = accepted_by.is_some_and(|key| keys::fingerprint(&key) == keys::in_pairs(&token.master_finger));
+    if clock::now() >= token.expires && !has_joined {
         let hint = "make another with `minion-bootstrap token create` on the master, or correct this host's clock";
         return Err(refusal(format!("the token expired at {}", token.expires), hint));
     }
@@ -41,18 +59,24 @@ pub fn check(situation: &Situation, configure: &[Step]) -> Result<()> {
 }
 
 fn wrong_id(token: &Token, host: &Host) -> Option<Problem> {
-    let id = host.settings(Daemon::Minion).id().filter(|id| !token.is_for(id))?;
-    let message = format!("the token is for {}, and this minion's id is {id}", token.ids.as_ref()?);
+    let id = host.settings(Daemon::Minion).id()?;
+    let message = if id.contains(SIGNS_OF_PATTERNS) {
+        format!("no token admits the id {id}, which Salt's commands would take for a pattern or a list")
+    } else if !token.is_for(&id) {
+        format!("the token is for {}, and this minion's id is {id}", token.ids.as_ref()?)
+    } else {
+        return None;
+    };
     Some(Problem::new(Status::NotJoined, message).hint("give an id that fits with -i, or use another token"))
 }
 
-/// A minion caches its master's key when it is first accepted.
-fn has_joined(token: &Token, host: &Host) -> bool {
-    has_proof(token, host) && host.disk.exists(host.settings(Daemon::Minion).pki().join("minion_master.pub"))
-}
-
-pub fn has_proof(token: &Token, host: &Host) -> bool {
-    host.settings(Daemon::Minion).texts("autosign_grains").contains(&proof(token, host))
+/// A minion caches its master's key when it is first accepted. That says nothing of another id or key pair.
+fn key_of_accepting_master(before: &Host, after: &Host) -> Option<String> {
+    let (old, new) = (before.settings(Daemon::Minion), after.settings(Daemon::Minion));
+    let own_key = before.disk.read(old.pki().join("minion.pem"))?;
+    let is_same_minion = after.disk.read(new.pki().join("minion.pem")) == Some(own_key)
+        && old.id().is_none_or(|id| new.id() == Some(id));
+    if is_same_minion { after.disk.text(new.pki().join("minion_master.pub")) } else { None }
 }
 
 fn proof(token: &Token, host: &Host) -> String {
@@ -62,46 +86,55 @@ fn proof(token: &Token, host: &Host) -> String {
     token.proof(&settings.id().unwrap_or_default(), &key)
 }
 
+fn python(host: &Host) -> PathBuf {
+    host.salt.as_ref().and_then(|salt| salt.interpreter(host)).unwrap_or_else(|| "python3".into())
+}
+
 pub fn make_key(situation: &Situation) -> Steps {
     let (host, mut steps) = (situation.host, Steps::new(Phase::Configure));
     let settings = host.settings(Daemon::Minion);
     let pki = settings.pki();
     if !["minion.pem", "minion.pub"].iter().all(|name| host.disk.exists(pki.join(name))) {
-        let python = host.salt.as_ref().and_then(|salt| salt.interpreter(host));
-        let make = Command::new(python.as_deref().unwrap_or(Path::new("python3")))
+        let make = Command::new(python(host))
             .args(["-I", "-c", include_str!("../salt/make_key.py")])
             .arg(&pki)
-            .arg(settings.text("keysize").unwrap_or_else(|| "2048".into()));
+            .arg(settings.text("keysize").unwrap_or_else(|| "2048".into()))
+            .arg(settings.text("key_type").unwrap_or_else(|| "rsa".into()));
         let folder = Action::MakeFolder { path: pki, access: Access::Owner };
         steps.add("make the minion's key", [situation.host.note_restarts(&[Daemon::Minion]), folder, make.into()]);
     }
     steps
 }
 
+/// Writes the proof, and shows it to the master.
 pub fn write_proof(situation: &Situation, token: &Token) -> Result<Steps> {
     let (host, mut steps) = (situation.host, Steps::new(Phase::Configure));
     wrong_id(token, host).map_or(Ok(()), Err)?;
     let write = drop_in(token, host)?;
-    if !host.disk.reflects(&write) {
+    let is_new = !host.disk.reflects(&write);
+    if is_new {
         let summary = format!("write the proof of token {}", token.name);
         steps.add(summary, [situation.host.note_restarts(&[Daemon::Minion]), write]);
     }
+    let file = situation.request.token_file.clone();
+    steps.note(host.new_facts(file.map(|file| Fact::Consumed(vec![file]))));
+    if is_new || !host.state(Daemon::Minion).running || host.minion_gave_up {
+        steps.add("show the proof to the master", first_sign_in(host, situation.scratch));
+    }
     Ok(steps)
+}
+
+/// The master turns a key away once before its engine has seen the proof. We take that answer in the minion's place,
+/// since the minion would wait ten seconds after it, or end if another key has its id.
+fn first_sign_in(host: &Host, scratch: &Path) -> [Action; 2] {
+    let work = scratch.join("proof");
+    let command = sign_in::command(&python(host), &host.layout.config, &work, Duration::ZERO);
+    [Action::MakeFolder { path: work, access: Access::Owner }, command.may_fail().into()]
 }
 
 fn drop_in(token: &Token, host: &Host) -> Result<Action> {
     let (path, settings) = (within(&host.layout.config, PROOF_FILE), host.settings(Daemon::Minion));
     // A minion sends the names in this list even if it has no such grains, so the proof need not be a grain.
     let names = list_setting::extended(&settings, &path, "autosign_grains", [proof(token, host)])?;
-    let mut values = json!({"autosign_grains": names});
-    let is_free = |key: &str| settings.setters(key).all(|file| file == path);
-    // While another key has this id, the first sign-in is denied.
-    if is_free("rejected_retry") {
-        values["rejected_retry"] = true.into();
-    }
-    if is_free("acceptance_wait_time") && is_free("acceptance_wait_time_max") {
-        values["acceptance_wait_time"] = FIRST_WAIT.into();
-        values["acceptance_wait_time_max"] = 10.into();
-    }
-    Ok(Action::write(path, yaml::from_value(&values), Access::Daemon))
+    Ok(Action::write(path, yaml::from_value(&json!({"autosign_grains": names})), Access::Daemon))
 }

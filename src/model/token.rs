@@ -1,7 +1,8 @@
 //! A join token as its holder has it, and the proof that a minion makes from it.
 //!
 //! Its text is `mb1.NAME.BODY`, where 1 is the format. The body is URL-safe base64 of the secret, the master's
-//! fingerprint, the expiry, some lines of text (the pattern for ids, then each address) and a checksum of it all.
+//! fingerprint, the expiry, some lines of text (the pattern for ids, each address, and any unusual transport) and a
+//! checksum of it all.
 
 use anyhow::Result;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -20,6 +21,9 @@ pub const LONGEST: usize = 2048;
 
 const CHECKSUM_BYTES: usize = 4;
 
+/// Begins the line of the transport. No address holds a space, so a release that lacks this line refuses the token.
+const TRANSPORT: &str = "\ntransport ";
+
 #[derive(Clone, PartialEq, Hash)]
 pub struct Token {
     /// Eight hex digits, which are no secret.
@@ -31,11 +35,14 @@ pub struct Token {
     /// A glob. The master has its own copy, and this one only lets a minion see a mistake early.
     pub ids: Option<String>,
     pub masters: Vec<String>,
+    /// The master's, unless that is Salt's default.
+    pub transport: Option<String>,
 }
 
 impl Token {
     pub fn text(&self) -> String {
-        let lines = format!("{}\n{}", self.ids.as_deref().unwrap_or_default(), self.masters.join("\n"));
+        let mut lines = format!("{}\n{}", self.ids.as_deref().unwrap_or_default(), self.masters.join("\n"));
+        lines.extend(self.transport.iter().flat_map(|transport| [TRANSPORT, transport]));
         let expires = self.expires.as_second().to_be_bytes();
         let mut body = [&self.secret[..], &self.master_finger, &expires, lines.as_bytes()].concat();
         body.extend(checksum(&self.name, &body));
@@ -70,6 +77,7 @@ impl Token {
         let (master_finger, rest) = rest.split_first_chunk()?;
         let (expires, lines) = rest.split_first_chunk()?;
         let (ids, masters) = str::from_utf8(lines).ok()?.split_once('\n')?;
+        let (masters, transport) = masters.split_once(TRANSPORT).unwrap_or((masters, ""));
         Some(Self {
             name: name.into(),
             secret: *secret,
@@ -77,6 +85,7 @@ impl Token {
             expires: Timestamp::from_second(i64::from_be_bytes(*expires)).ok()?,
             ids: (!ids.is_empty()).then(|| ids.into()),
             masters: masters.split('\n').map(String::from).collect(),
+            transport: (!transport.is_empty()).then(|| transport.into()),
         })
     }
 
@@ -96,6 +105,9 @@ impl Token {
         format!("minion-bootstrap-proof-{FORMAT}:{}:{}", self.name, hex::encode(mac.sign()))
     }
 }
+
+/// Salt's commands take an id with one of these for a pattern or a list, so that `salt-key -d` would delete others.
+pub const SIGNS_OF_PATTERNS: [char; 4] = ['*', '?', '[', ','];
 
 pub fn is_name(word: &str) -> bool {
     word.len() == 8 && word.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
@@ -135,6 +147,7 @@ mod tests {
                 expires: Timestamp::from_second(random.i64(0..1 << 36)).unwrap(),
                 ids: random.bool().then_some(ids),
                 masters: masters[..random.usize(1..=3)].into(),
+                transport: random.bool().then(|| "tcp".into()),
             };
             let text = token.text();
             assert_eq!(crate::base::shell::quote(&text), text);

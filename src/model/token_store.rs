@@ -56,6 +56,10 @@ impl TokenStore {
     pub fn joins(&self) -> PathBuf {
         self.0.join("joins")
     }
+
+    pub fn joins_of(&self, name: &str) -> PathBuf {
+        self.joins().join(name)
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,6 +75,9 @@ pub struct StoredToken {
     pub id: Option<String>,
     pub uses: Option<u32>,
     pub replace: bool,
+    /// The master's fingerprint that the token's holders have, in hex. The first tokens were stored without it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub master_finger: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,12 +89,13 @@ pub struct Join {
 }
 
 impl StoredToken {
-    pub fn state(&self, joins: usize, now: Timestamp) -> &'static str {
+    /// Why it will never admit anyone again.
+    pub fn end(&self, joins: usize, now: Timestamp) -> Option<&'static str> {
         match self.uses {
-            _ if self.secret.is_none() => "revoked",
-            Some(uses) if joins >= uses as usize => "spent",
-            _ if now >= self.expires => "expired",
-            _ => "valid",
+            _ if self.secret.is_none() => Some("revoked"),
+            Some(uses) if joins >= uses as usize => Some("spent"),
+            _ if now >= self.expires => Some("expired"),
+            _ => None,
         }
     }
 }
@@ -109,7 +117,7 @@ mod tests {
     fn the_files_of_format_1_open_whole() {
         let token: StoredToken = opened_whole(include_str!("../../tests/samples/stored-token-1.json"));
         let join: Join = opened_whole(include_str!("../../tests/samples/join-1.json"));
-        let states = [token.state(1, join.time), token.state(2, join.time), token.state(1, token.expires)];
-        assert_eq!(states, ["valid", "spent", "expired"]);
+        let states = [token.end(1, join.time), token.end(2, join.time), token.end(1, token.expires)];
+        assert_eq!(states, [None, Some("spent"), Some("expired")]);
     }
 }

@@ -1,7 +1,7 @@
 //! Names and ports. Nothing is ever sent.
 
 use std::io;
-use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::time::Duration;
 
 /// The resolver takes no time limit, so a caller that has one calls this in a thread.
@@ -16,4 +16,9 @@ pub fn try_connect(addresses: &[SocketAddr], limit: Duration) -> io::Result<()> 
         outcome = outcome.or_else(|_| TcpStream::connect_timeout(address, limit).map(drop));
     }
     outcome
+}
+
+/// Whether this machine has the address, which is given with port 0. Only then can a socket be bound to it.
+pub fn is_own(address: SocketAddr) -> bool {
+    UdpSocket::bind(address).is_ok()
 }

@@ -1,12 +1,13 @@
 """Gives a minion the key pair that it would make at its first start. A private key that is there stays.
 
-The arguments are the folder for its keys, and the number of bits.
+The arguments are the folder for its keys, the number of bits, and the setting `key_type`.
 """
 
 import os
 import sys
+from typing import Optional
 
-folder, bits = sys.argv[1], int(sys.argv[2])
+folder, bits, key_type = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 
 
 def write(name: str, contents: bytes, mode: int) -> None:
@@ -18,6 +19,19 @@ def write(name: str, contents: bytes, mode: int) -> None:
         file.flush()
         os.fsync(file.fileno())
     os.replace(draft, os.path.join(folder, name))
+
+
+def private_key_of_other_type() -> Optional[bytes]:
+    """Nothing if the key is to be RSA, as it is for a Salt that does not know `key_type`."""
+    if key_type == "rsa":
+        return None
+    import inspect
+
+    import salt.crypt
+
+    if "key_type" not in inspect.signature(salt.crypt.gen_keys).parameters:
+        return None
+    return salt.crypt.gen_keys(bits, key_type=key_type)[0].encode()
 
 
 def main() -> None:
@@ -33,16 +47,16 @@ def main() -> None:
         return
 
     pem = serialization.Encoding.PEM
-    try:
-        with open(os.path.join(folder, "minion.pem"), "rb") as file:
-            key = serialization.load_pem_private_key(file.read(), None)
-    except FileNotFoundError:
-        key = rsa.generate_private_key(65537, bits)
+    if not os.path.exists(os.path.join(folder, "minion.pem")):
+        private = private_key_of_other_type() or rsa.generate_private_key(65537, bits).private_bytes(
+            pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+        )
         # After a crash between the two writes, an older public key would pass for this one's.
         if os.path.lexists(os.path.join(folder, "minion.pub")):
             os.remove(os.path.join(folder, "minion.pub"))
-        private_format = serialization.PrivateFormat.TraditionalOpenSSL
-        write("minion.pem", key.private_bytes(pem, private_format, serialization.NoEncryption()), 0o400)
+        write("minion.pem", private, 0o400)
+    with open(os.path.join(folder, "minion.pem"), "rb") as file:
+        key = serialization.load_pem_private_key(file.read(), None)
     write("minion.pub", key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo), 0o644)
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Dict, Optional
 
 import salt.crypt
+import salt.utils.crypt
 import salt.utils.event
 import salt.utils.verify
 
@@ -41,7 +42,7 @@ def start(folder: str) -> None:
         with open(Path(folder, "engine.lock"), "rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             while True:
-                sign_in = bus.get_event(wait=60, tag="salt/auth")
+                sign_in = bus.get_event(wait=60, tag="salt/auth", auto_reconnect=True)
                 try:
                     if sign_in and consider(Path(folder), sign_in):
                         event = {"result": True, "act": "accepted", "id": sign_in["id"], "pub": sign_in["pub"]}
@@ -66,39 +67,65 @@ def consider(folder: Path, sign_in: Dict[str, Any]) -> bool:
     is_proved = token is not None and hmac.compare_digest(mac(token["secret"], name, minion, key), given_mac)
     joins = folder / "joins" / name
     identity = hashlib.sha256(framed(minion, key)).hexdigest()
-    used, unneeded = joins / f"{identity}.json", joins / f"{identity}.unneeded"
+    used, begun, unneeded = (joins / f"{identity}.{ending}" for ending in ("json", "begun", "unneeded"))
     record = json.dumps({"format": FORMAT, "id": minion, "time": int(time.time())}) + "\n"
+    is_new = not used.exists() and not unneeded.exists()
 
     accepted_key = filed_key("minions", minion)
-    if accepted_key == key:
-        # It got in by other means. Its proof takes none of the token's uses, but must not undo a later `salt-key -d`.
-        if is_proved and not used.exists() and not unneeded.exists():
-            write(unneeded, record)
+    if accepted_key == key and not begun.exists():
+        # It got in by other means, and its proof must not undo a later `salt-key -d`. That takes none of the token's
+        # uses, except that a token with --replace would otherwise stay ready to hand this id to anyone.
+        if token and is_proved and is_new:
+            write(used if token["replace"] and token["id"] == minion else unneeded, record)
         return False
-    if sign_in.get("act") not in ("pend", "denied"):
-        return False
-    if not token:
-        raise Refusal(f"token {name} is revoked, or is not this master's")
-    if not is_proved:
-        raise Refusal(f"its proof of token {name} is not for this id and key")
-    if used.exists() or unneeded.exists():
-        raise Refusal(f"it has joined before, and was removed; token {name} does not admit it again")
+    if accepted_key != key:
+        if sign_in.get("act") not in ("pend", "denied"):
+            return False
+        if not token:
+            raise Refusal(f"token {name} is revoked, or is not this master's")
+        if not is_proved:
+            raise Refusal(f"its proof of token {name} is not for this id and key")
+        if not is_new:
+            raise Refusal(f"it has joined before, and was removed; token {name} does not admit it again")
+        check_limits(token, minion, len({*joins.glob("*.json"), *joins.glob("*.begun")} - {begun}))
+        if filed_key("minions_rejected", minion) is not None:
+            raise Refusal("a key with this id has been rejected")
+        if accepted_key is not None and not token["replace"]:
+            raise Refusal(f"another key is accepted for this id, and token {name} was made without --replace")
+        salt.crypt.PublicKey.from_str(key)
+        # This holds the use through a crash. Unlike the final record, it lets the same minion try again.
+        write(begun, record)
+        try:
+            write(key_file("minions", minion), key)
+        finally:
+            if filed_key("minions", minion) != key:
+                begun.unlink()
+
+    clear_other_keys(minion, key, was_replaced=accepted_key is not None)
+    os.replace(begun, used)
+    log.info("Join token: %r is admitted by token %s", minion, name)
+    return True
+
+
+def check_limits(token: Dict[str, Any], minion: str, uses_by_others: int) -> None:
+    name = token["name"]
+    if any(sign in minion for sign in "*?[,"):
+        raise Refusal("Salt's commands would take its id for a pattern or a list")
     if time.time() >= token["expires"]:
         raise Refusal(f"token {name} has expired")
     if token["id"] is not None and not fnmatch.fnmatchcase(minion, token["id"]):
         raise Refusal(f"token {name} is for {token['id']}")
-    if token["uses"] is not None and len(list(joins.glob("*.json"))) >= token["uses"]:
+    if token["uses"] is not None and uses_by_others >= token["uses"]:
         raise Refusal(f"token {name} is spent")
-    if filed_key("minions_rejected", minion) is not None:
-        raise Refusal("a key with this id has been rejected")
-    if accepted_key is not None and not token["replace"]:
-        raise Refusal(f"another key is accepted for this id, and token {name} was made without --replace")
-    salt.crypt.PublicKey.from_str(key)
+    if token.get("master_finger") not in (None, own_fingerprint()):
+        raise Refusal(f"token {name} names a key that this master no longer has")
 
-    write(used, record)
-    accept(minion, key, replacing=accepted_key is not None)
-    log.info("Join token: %r is admitted by token %s", minion, name)
-    return True
+
+def own_fingerprint() -> str:
+    public_key = Path(__opts__["pki_dir"], __opts__["id"].removesuffix("_master") + ".pub")
+    if not public_key.exists():
+        public_key = public_key.with_name("master.pub")
+    return salt.utils.crypt.pem_finger(str(public_key), sum_type="sha256").replace(":", "")
 
 
 def is_file_name(minion: str) -> bool:
@@ -135,14 +162,13 @@ def filed_key(state: str, minion: str) -> Optional[str]:
         return None
 
 
-def accept(minion: str, key: str, replacing: bool) -> None:
-    # Salt's own code removes the pending key first. A minion that asked just then would be pending again, for good.
-    write(key_file("minions", minion), key)
+def clear_other_keys(minion: str, key: str, was_replaced: bool) -> None:
+    """Salt's own code does this before it accepts a key. A minion that asked in between would be pending for good."""
     key_file("minions_pre", minion).unlink(missing_ok=True)
     if filed_key("minions_denied", minion) == key:
         key_file("minions_denied", minion).unlink(missing_ok=True)
     # As after `salt-key -d`, the host that had the old key must stop receiving jobs.
-    if replacing and __opts__["rotate_aes_key"]:
+    if was_replaced and __opts__["rotate_aes_key"]:
         salt.crypt.dropfile(__opts__["cachedir"], __opts__["user"], __opts__["id"])
 
 
@@ -150,11 +176,14 @@ def write(path: Path, text: str) -> None:
     """The file is whole, and on the disk, when this returns."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     handle, draft = tempfile.mkstemp(prefix=".", dir=path.parent)
-    with open(handle, "wb") as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(draft, path)
+    try:
+        with open(handle, "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
     for folder in (path.parent, path.parent.parent):
         handle = os.open(folder, os.O_RDONLY)
         try:

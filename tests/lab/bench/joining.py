@@ -43,7 +43,7 @@ def time_until_ping(master: Host, host: Host, command: list[str]) -> Sample:
 
 def with_a_token() -> Results:
     with other_host("--image", "master") as master, fresh_host() as host:
-        join = [*INSTALLERS["ours"], "--join", master.sh(f"{PROGRAM} token create 2>/dev/null")]
+        join = [*INSTALLERS["ours"], "--join", master.sh(f"{PROGRAM} token create --uses 2 2>/dev/null")]
         wait_until_idle(master)
         yield "join", "ours", time_until_ping(master, host, [*join, "-i", host.name, *VERSION])
 

@@ -10,7 +10,7 @@ fn a_proof_displaces_a_pending_key_replaces_an_accepted_one_only_if_told_to_and_
     let master = Master::own();
     let host = master.new_host();
     let others_key = master.host().make_key_pair("/root/other");
-    let token = create_token(&master, "");
+    let token = create_token(&master, "--uses 3");
     for file in ["minions_pre/web1", "minions/web2", "minions_rejected/web3"] {
         master.sh(&format!("install -o salt /root/other.pub {PKI}/{file}"));
     }

@@ -1,9 +1,11 @@
 //! From a bare host to applied states: join tokens, `--apply`, and masterless hosts.
 
 mod admission;
+mod masters;
 mod race;
 mod states;
 mod tokens;
+mod trees;
 
 use serde_json::Value;
 

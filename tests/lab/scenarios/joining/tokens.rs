@@ -62,7 +62,7 @@ fn a_token_admits_a_host_once_and_the_same_line_then_changes_nothing() {
     is_turned_away(&master, &host, &host.name, &lasting, "it has joined before");
     assert_eq!((master.keys().accepted, joined_with(&master, &lasting)), (vec![], vec![]));
 
-    server.bootstrap("uninstall").succeeds();
+    server.bootstrap("uninstall").exits(1).says("Salt is still installed");
     assert!(!server.has(STORE) && server.is_running("salt-master"));
     assert_eq!(server.files("/etc/salt/master /etc/salt/master.d"), master_files);
 }
@@ -72,7 +72,7 @@ fn a_bad_token_or_a_borrowed_proof_admits_no_one() {
     let master = Master::own();
     let host = master.new_host();
     let [expired, for_web, revoked, expired_there, for_web_there, good] =
-        ["--expires 1s", "--id 'web*'", "", "", "", ""].map(|options| create_token(&master, options));
+        ["--expires 1s", "--id 'web*'", "", "", "", "--uses 3"].map(|options| create_token(&master, options));
     master.host().bootstrap(&format!("token revoke {}", name_of(&revoked))).succeeds();
     set_on_master(&master, &expired_there, "expires", "1000000000");
     set_on_master(&master, &for_web_there, "id", r#""web*""#);
