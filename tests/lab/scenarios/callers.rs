@@ -15,7 +15,7 @@ const REPOSITORY: &str = "-R mirror/slim";
 const BE_PATIENT: &str = "echo 'timeout: 120' >/root/.saltrc";
 const NOEXEC_TMP: [&str; 4] = ["--tmpfs", "/tmp:noexec,mode=1777", "--tmpfs", "/var/tmp:noexec,mode=1777"];
 
-static LAUNCHER: LazyLock<String> = LazyLock::new(|| {
+pub(super) static LAUNCHER: LazyLock<String> = LazyLock::new(|| {
     let script = Outcome::of(Command::new(program()).arg("launcher")).succeeds().stdout;
     mirror::serve("bootstrap-salt.sh", &script);
     script
@@ -29,9 +29,34 @@ fn project_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// The page's code blocks in `language`, in order.
-pub(super) fn code_blocks<const COUNT: usize>(page: &str, language: &str) -> [String; COUNT] {
-    let text = fs::read_to_string(project_file(page)).unwrap();
+/// A whole page, or with `PAGE#HEADING` one of its sections.
+fn text_of(place: &str) -> String {
+    let Some((page, heading)) = place.split_once('#') else {
+        return fs::read_to_string(project_file(place)).unwrap();
+    };
+    // A heading follows an empty line, which the `## template` in cloud-init's user data does not.
+    let text = text_of(page);
+    let section = text.split("\n\n## ").find(|section| section.lines().next() == Some(heading));
+    section.unwrap_or_else(|| panic!("there is no {place}")).into()
+}
+
+/// Each line such as `web1$ COMMAND` or `master# COMMAND`, as the host's name and the command.
+pub(super) fn prompted_commands(place: &str) -> Vec<(String, String)> {
+    let text = text_of(place);
+    let commands: Vec<_> = text
+        .lines()
+        .filter_map(|line| {
+            let (prompt, command) = line.strip_prefix("    ")?.split_once(' ')?;
+            Some((prompt.strip_suffix(['$', '#'])?.into(), command.into()))
+        })
+        .collect();
+    assert!(!commands.is_empty(), "{place} has no commands");
+    commands
+}
+
+/// The code blocks in `language`, in order.
+pub(super) fn code_blocks<const COUNT: usize>(place: &str, language: &str) -> [String; COUNT] {
+    let text = text_of(place);
     let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(&format!("{language}\n")));
     blocks.map(String::from).collect::<Vec<_>>().try_into().expect("every block of the page is tested")
 }
@@ -51,7 +76,7 @@ fn with_admin(host: Host) -> Host {
 /// The doc's two lines, piped and from a file, for a minion named `id`.
 fn curl_lines(id: &str) -> [String; 2] {
     serve_launcher();
-    let [piped, from_a_file, _make_small_launcher] = code_blocks("docs/curl-and-run.md", "sh");
+    let [piped, from_a_file, _make_small_launcher] = code_blocks("docs/from-the-script.md#The launcher", "sh");
     [piped, from_a_file].map(|line| format!("cd && {} {REPOSITORY}", replaced(line.trim(), "web1", id)))
 }
 
@@ -60,6 +85,40 @@ fn assert_joins(id: &str) {
     let master = Master::shared();
     master.accept(id);
     master.wait_for_ping(id);
+}
+
+#[test]
+fn getting_started_and_the_readme_lead_from_empty_hosts_to_an_applied_state() {
+    let master = with_admin(Host::debian());
+    let minion = with_admin(Host::boot("debian-12", &["--add-host", &format!("salt.example.com:{}", master.address)]));
+    master.sh(BE_PATIENT);
+    let type_in = |(prompt, command): (String, String)| {
+        let host = match prompt.as_str() {
+            "master" => &master,
+            "web1" => &minion,
+            other => panic!("no host has the prompt {other}"),
+        };
+        if command.contains("salt-key") {
+            master.wait_until("test -e /etc/salt/pki/master/minions_pre/web1");
+        }
+        let command = command.replace(" stable ", &format!(" {REPOSITORY} stable "));
+        host.run_as("admin", &format!("cd && {command}")).succeeds().stdout
+    };
+
+    // The workstation's part is a release build and two copies.
+    for host in [&master, &minion] {
+        host.write("/home/admin/bootstrap-salt.sh", &*LAUNCHER);
+    }
+    let on_hosts = prompted_commands("docs/getting-started.md").into_iter().filter(|(prompt, _)| prompt != "you");
+    let printed: Vec<String> = on_hosts.map(type_in).collect();
+    assert_eq!(printed.last().unwrap(), "Managed by Salt\n");
+
+    // The README begins with a minion that the master does not know.
+    minion.sh("systemctl stop salt-minion");
+    master.sh("salt-key --yes --delete web1");
+    let printed: Vec<String> = prompted_commands("README.md").into_iter().map(type_in).collect();
+    let answer = printed.last().unwrap();
+    assert!(text_of("README.md").contains(&format!("--short\n    {answer}")), "{answer}");
 }
 
 #[test]
@@ -106,8 +165,8 @@ fn every_scratch_file_goes_where_t_says() {
 fn cloud_init_joins_and_applies_the_highstate_from_the_documented_user_data_while_an_upgrade_holds_the_lock() {
     serve_launcher();
     let (master, seed) = (Master::own(), tempfile::tempdir().unwrap());
-    let [user_data] = code_blocks("docs/cloud-init.md", "yaml");
-    let [create_token] = code_blocks("docs/cloud-init.md", "sh");
+    let [user_data] = code_blocks("docs/provisioning.md#cloud-init", "yaml");
+    let [create_token] = code_blocks("docs/provisioning.md#cloud-init", "sh");
     master.sh(&format!("ln -s {PROGRAM} /usr/local/sbin/"));
     for file in ["top.sls", "motd.sls"] {
         master.host().write(&format!("/srv/salt/{file}"), fs::read(project_file("vagrant/states").join(file)).unwrap());
@@ -137,8 +196,8 @@ fn cloud_init_joins_and_applies_the_highstate_from_the_documented_user_data_whil
 #[test]
 fn salt_cloud_brings_up_the_documented_map_in_parallel() {
     serve_launcher();
-    let [install_master, bring_up] = code_blocks("docs/salt-cloud.md", "sh");
-    let [provider, profiles, mut map] = code_blocks("docs/salt-cloud.md", "yaml");
+    let [install_master, bring_up] = code_blocks("docs/provisioning.md#salt-cloud", "sh");
+    let [provider, profiles, mut map] = code_blocks("docs/provisioning.md#salt-cloud", "yaml");
     let master = Host::debian();
     master.sh(&format!("set -e\n{}", replaced(&install_master, "stable", &format!("{REPOSITORY} stable"))));
     master.sh(BE_PATIENT);
@@ -180,7 +239,7 @@ fn salt_cloud_brings_up_the_documented_map_in_parallel() {
 fn serve_small_launcher() {
     let (release, name) = (tempfile::tempdir().unwrap(), "minion-bootstrap-x86_64-linux");
     std::os::unix::fs::symlink(program(), release.path().join(name)).unwrap();
-    let [_, _, make] = code_blocks("docs/curl-and-run.md", "sh");
+    let [_, _, make] = code_blocks("docs/from-the-script.md#The launcher", "sh");
     let make = replaced(&make, "--url", &format!("--default-args '{REPOSITORY}' --url"));
     Outcome::of(Command::new("sh").args(["-c", &make]).current_dir(&release)).succeeds();
     for file in [name, "bootstrap-salt.sh"] {
@@ -191,7 +250,7 @@ fn serve_small_launcher() {
 #[test]
 fn manage_bootstrap_and_seed_apply_run_the_small_launcher() {
     serve_small_launcher();
-    let [bootstrap, seed] = code_blocks("docs/salt-callers.md", "sh");
+    let [bootstrap, seed] = code_blocks("docs/provisioning.md#manage.bootstrap and seed.apply", "sh");
     let master = Master::own();
     let base = format!("{}/images/debian-12:/lab/base:ro", built("debian-12").display());
     let host = Host::boot("debian-12", &["--master", &master.address(), "--volume", &base]);
