@@ -93,8 +93,7 @@ impl Order<'_> {
         self.performer.look_again(None)?;
         if self.without_salt.is_some() {
             self.without_salt = switch::host_without_salt(&self.situation())?;
-            self.performer.warn(&switch::warnings(self.performer.host()));
-        }
+            }
         let version = match (set_up.version, offers) {
             (Some(installed), _) => installed,
             (None, Some(offers)) => self.planner.choose(&self.situation_for_source(), &offers)?,
@@ -103,7 +102,7 @@ impl Order<'_> {
         let mut plan = self.planner.plan(&self.situation_for_source(), &version)?;
         plan.stops_minion |= self.without_salt.is_some() && switch::stops_minion(self.performer.host());
         let configured = self.performer.host().after(step::actions(&plan.configure));
-        plan.configure.append(states::plan::configure(&self.situation().on(&configured)));
+        plan.configure.append(states::plan::copy_trees(&self.situation().on(&configured))?);
         proof::check(&self.situation(), &plan.configure)?;
         self.performer.warn(&plan.warnings);
         self.performer.warn(change::guard::check(&self.situation(), &plan)?.as_slice());

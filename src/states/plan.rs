@@ -21,10 +21,6 @@ fn has_trees(request: &Request) -> bool {
     request.states.is_some() || request.pillar.is_some()
 }
 
-pub fn configure(situation: &Situation) -> Steps {
-    copy_trees(situation).unwrap_or(Steps::new(Phase::Configure))
-}
-
 /// Copies the trees, and makes the minion masterless. The host is as the rest of the configuration leaves it.
 pub fn copy_trees(situation: &Situation) -> Result<Steps> {
     let (Situation { request, host, .. }, mut steps) = (situation, Steps::new(Phase::Configure));
