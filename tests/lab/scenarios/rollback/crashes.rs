@@ -91,7 +91,7 @@ fn an_old_version_that_cannot_be_had_is_a_warning_and_under_or_revert_a_refusal(
         .bootstrap("upgrade 3008.2")
         .exits(1)
         .says("warning: the packages of the installed Salt 3008.1 cannot be had");
-    run.never_says("rolled back");
+    run.never_says("Rolling back");
     assert_eq!(minion.status()["last_change"], serde_json::Value::Null);
 }
 

@@ -66,7 +66,11 @@ fn a_replaced_key_returns_only_when_that_was_asked_for() {
     let given = host.read("/root/in/minion.pem");
     host.bootstrap(r#"-C -c /root/in -j '{"sock_dir":"/proc/nowhere"}'"#)
         .exits(1)
-        .says("rolled back")
-        .says("may have leaked");
+        .says("may have leaked")
+        .says("the key was refused");
     assert_eq!(host.read(KEY), given);
+
+    minion.master.sh(&format!("salt-key --yes --delete {}", host.name));
+    minion.master.accept(&host.name);
+    minion.master.wait_for_ping(&host.name);
 }
