@@ -86,6 +86,7 @@ impl<'a> Recording<'a> {
             guard: guard_of(self.request, host),
             owners: watcher::owners(host),
             settings: self.request.single_settings.values().flat_map(|settings| settings.keys().cloned()).collect(),
+            master_finger: self.request.finger_to_translate().map(Into::into),
             ..Orders::default()
         };
         // While the files are still those that the daemons have read, the receipt learns what is in them.

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use super::settle::{settle, with_guard};
 use super::{after_job, watcher};
 use crate::daemons::control::Restarts;
+use crate::daemons::new_master;
 use crate::daemons::verify::{self, Expected, Standing};
 use crate::engine::{self, Performer, Run, Target, Task};
 use crate::host::{Host, records};
@@ -15,6 +16,7 @@ use crate::model::action::Action;
 use crate::model::change::Change;
 use crate::model::change_state::{Event, State};
 use crate::model::daemon::Daemon;
+use crate::model::guard::GuardKind;
 use crate::model::process::Process;
 use crate::model::step::{self, Phase};
 use crate::os::{Disk, clock, processes, signals};
@@ -117,12 +119,18 @@ impl Task for Turn {
         self.change(host).map(|change| format!("Finishing change {}", change.orders.id))
     }
 
-    fn steps(&self, performer: &mut dyn Performer, _scratch: &Path) -> Result<Restarts> {
+    fn steps(&self, performer: &mut dyn Performer, scratch: &Path) -> Result<Restarts> {
         let Some(change) = self.change(performer.host()).filter(|change| *change.state() == State::Awaiting) else {
             return Ok(Restarts::default());
         };
+        let orders = change.orders.clone();
+        if let Some(finger) = &orders.master_finger
+            && orders.restart_is_deferred
+        {
+            new_master::meet(performer, finger, orders.guard.filter(|guard| guard.kind != GuardKind::Job), scratch)?;
+        }
         let restarts = Restarts::due(performer.host(), &[Daemon::Minion]);
-        let mut steps = step::unshown([Action::advance(Event::Restarting(change.orders.clone()))]);
+        let mut steps = step::unshown([Action::advance(Event::Restarting(orders))]);
         steps.append(restarts.steps(performer.host()));
         performer.perform(&steps)?;
         Ok(restarts)

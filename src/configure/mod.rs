@@ -8,7 +8,6 @@ pub mod fips;
 mod given;
 mod in_force;
 mod keys;
-pub mod master_key;
 mod older_minions;
 mod places;
 mod plan;

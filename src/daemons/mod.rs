@@ -5,5 +5,6 @@ mod admission;
 pub mod check;
 pub mod control;
 pub mod master_finger;
+pub mod new_master;
 pub mod verify;
 pub mod words;

@@ -1,7 +1,6 @@
 //! The order of an install's steps. Each stage is planned from what the one before it has brought to light.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -9,16 +8,15 @@ use super::planner::Planner;
 use super::{post_install, roles, services};
 use crate::base::problem::Problem;
 use crate::change::{self, Recording, after_job};
-use crate::configure::{master_key, single_settings, types};
+use crate::configure::{single_settings, types};
 use crate::daemons::control::Restarts;
-use crate::daemons::words;
+use crate::daemons::new_master;
 use crate::engine::forecast::UNKNOWN_VERSION;
 use crate::engine::{Performer, Situation};
 use crate::host::Host;
 use crate::join::proof;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
-use crate::model::guard::Guard;
 use crate::model::plan::InstallPlan;
 use crate::model::receipt::Fact;
 use crate::model::request::Request;
@@ -93,7 +91,7 @@ impl Order<'_> {
         self.performer.look_again(None)?;
         if self.without_salt.is_some() {
             self.without_salt = switch::host_without_salt(&self.situation())?;
-            }
+        }
         let version = match (set_up.version, offers) {
             (Some(installed), _) => installed,
             (None, Some(offers)) => self.planner.choose(&self.situation_for_source(), &offers)?,
@@ -165,20 +163,11 @@ impl Order<'_> {
     }
 
     fn meet_new_master(&mut self) -> Result<()> {
-        // A token's fingerprint needs no translating, and its first sign-in may be denied.
-        if self.request.join.is_some() {
-            return Ok(());
-        }
-        let limit = self.request.guard.map_or(Duration::ZERO, Guard::limit);
-        let output = self.performer.perform(&master_key::sign_in(&self.situation(), limit))?;
-        // Without a reply, the restarted minion finds out for itself.
-        let Some(Ok(reply)) = output.as_deref().map(Reply::parse) else { return Ok(()) };
-        match master_key::trust(&self.situation(), &reply) {
-            Ok(steps) => self.performer.perform(&steps).and_then(|_| self.performer.look_again(None)),
-            Err(verdict) if self.request.guard.is_some() => {
-                Err(words::not_joined(&verdict, self.performer.host()).into())
+        match self.request.finger_to_translate() {
+            Some(finger) if !self.request.no_start => {
+                new_master::meet(&mut self.performer, finger, self.request.guard, self.scratch)
             }
-            Err(_) => Ok(()),
+            _ => Ok(()),
         }
     }
 

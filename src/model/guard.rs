@@ -63,6 +63,8 @@ pub struct Orders {
     pub settings: Vec<String>,
     /// The states of `--apply`, for a watcher that keeps the change.
     pub apply: Option<Vec<String>>,
+    /// `Request::finger_to_translate`, for a watcher that restarts the minion.
+    pub master_finger: Option<String>,
 }
 
 /// An id becomes part of paths and of commands.

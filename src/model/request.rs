@@ -142,6 +142,11 @@ pub struct Input {
 }
 
 impl Request {
+    /// `--master-finger`, which may be in a form that no minion takes. A token's fingerprint never is.
+    pub fn finger_to_translate(&self) -> Option<&str> {
+        if self.join.is_some() { None } else { self.master_finger.as_deref() }
+    }
+
     /// The daemons asked for, and the master that a syndic or an api cannot work without.
     pub fn needed_daemons(&self) -> BTreeSet<Daemon> {
         let master = self.daemons.iter().map(|daemon| daemon.configured_by()).filter(|by| *by == Daemon::Master);

@@ -12,13 +12,14 @@ from pathlib import Path
 import changes
 import chart
 import joining
+import rollout
 import tables
 import trials
 from hosts import HERE, lab
 from results import Results
 
 PROJECT = HERE.parents[2]
-GROUPS = {**trials.GROUPS, **changes.GROUPS, "join": joining.TRIALS}
+GROUPS = {**trials.GROUPS, **changes.GROUPS, "join": joining.TRIALS, "rollout": rollout.TRIALS}
 
 
 def release_binary() -> Path:

@@ -15,15 +15,17 @@ def join(host: Host, *arguments: str) -> None:
     host.wait_until_connected()
 
 
-def silence(who: str) -> Results:
+def silence(work: str, who: str) -> Results:
+    """A restart counts from the order to stop, and a rollback from the crash."""
     commands = {
-        "ours": f"""{PROGRAM} -C --or-revert -j '{{"mine_interval": 61}}' 2>/dev/null""",
-        "floor": "systemctl restart salt-minion",
+        ("silence", "ours"): f"ActiveExit 0 {PROGRAM} -C --or-revert --set mine_interval=61",
+        ("rollback", "ours"): f"InactiveEnter 1 {PROGRAM} -C --or-revert --set sock_dir=/proc/nowhere",
     }
+    command = commands.get((work, who), "ActiveExit 0 systemctl restart salt-minion")
     with fresh_host() as host:
         join(host, "-R", "mirror/artifactory")
-        seconds = host.sh(f"/lab/runtime/bin/python3 /lab/bench/silence.py {commands[who]}")
-        yield "silence", who, Sample(float(seconds), 0, {})
+        seconds = host.sh(f"/lab/runtime/bin/python3 /lab/bench/silence.py {command} 2>/dev/null")
+        yield work, who, Sample(float(seconds), 0, {})
 
 
 def upgrade(who: str) -> Results:
@@ -42,6 +44,7 @@ def upgrade(who: str) -> Results:
 
 
 GROUPS = {
-    "silence": [partial(silence, "ours"), partial(silence, "floor")],
+    "silence": [partial(silence, "silence", "ours"), partial(silence, "silence", "floor")],
+    "rollback": [partial(silence, "rollback", "ours"), partial(silence, "rollback", "floor")],
     "upgrade": [partial(upgrade, "ours"), partial(upgrade, "script")],
 }

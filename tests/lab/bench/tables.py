@@ -49,7 +49,7 @@ def steps(results: Results, work: str) -> str:
 
 
 def sizes(results: Results, binary: Path) -> str:
-    lines = [("Binary", binary.stat().st_size / 1e6, 8)]
+    lines = [("Binary", binary.stat().st_size / 1e6, 10)]
     for work in ("packages", "tarball"):
         if samples := results.of(work, "ours"):
             lines.append((f"Our own peak memory, {work}", max(sample.peak_megabytes for sample in samples), 64))

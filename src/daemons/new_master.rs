@@ -3,33 +3,52 @@
 //! The fingerprint may be in the form that Salt 3008's `salt-key` prints, which no minion takes. Translating it needs
 //! the master's key, and without this step only a restarted minion would get to see that.
 
+use std::path::Path;
 use std::time::Duration;
 
-use super::drop_ins::MASTER_FINGER;
-use crate::engine::Situation;
+use anyhow::Result;
+
+use super::{master_finger, words};
+use crate::engine::Performer;
+use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::model::guard::Guard;
 use crate::model::link::{Link, Verdict};
 use crate::model::step::{Phase, Steps};
 use crate::salt::sign_in::{self, Reply};
 use crate::salt::{keys, yaml};
 
+/// Under a guard that the user has named, it waits for the master to accept the key, and fails if it does not.
+pub fn meet(performer: &mut dyn Performer, finger: &str, guard: Option<Guard>, scratch: &Path) -> Result<()> {
+    let limit = guard.map_or(Duration::ZERO, Guard::limit);
+    let output = performer.perform(&sign_in(performer.host(), finger, limit, scratch))?;
+    // Without a reply, the restarted minion finds out for itself.
+    let Some(Ok(reply)) = output.as_deref().map(Reply::parse) else { return Ok(()) };
+    match trust(performer.host(), finger, &reply) {
+        Ok(steps) => performer.perform(&steps).and_then(|_| performer.look_again(None)),
+        Err(verdict) if guard.is_some() => Err(words::not_joined(&verdict, performer.host()).into()),
+        Err(_) => Ok(()),
+    }
+}
+
 /// Empty unless a running minion is about to meet a master whose key it does not have. The output is for `trust`.
-pub fn sign_in(situation: &Situation, limit: Duration) -> Steps {
-    let (Situation { request, host, .. }, mut steps) = (situation, Steps::new(Phase::Start));
+fn sign_in(host: &Host, finger: &str, limit: Duration, scratch: &Path) -> Steps {
+    let mut steps = Steps::new(Phase::Start);
     let pki = host.settings(Daemon::Minion).pki();
     let cached = host.disk.text(pki.join("minion_master.pub"));
-    let restarts_now =
-        host.needs_restart(Daemon::Minion) && host.system.booted && !request.no_start && host.salt_job.is_none();
-    let is_unmet = |finger: &String| cached.is_none_or(|key| keys::contradicts(&key, finger));
+    let restarts_now = host.needs_restart(Daemon::Minion) && host.system.booted && host.salt_job.is_none();
+    let is_unmet = cached.is_none_or(|key| keys::contradicts(&key, finger));
     // The sign-in needs root, and the user of such a service may be able to change Salt's Python.
     let runs_as_root = host.service_user(Daemon::Minion).is_none();
     let python = host.salt.as_ref().filter(|_| runs_as_root).and_then(|salt| salt.interpreter(host));
-    if let Some(python) = python.filter(|_| {
-        restarts_now && request.master_finger.as_ref().is_some_and(is_unmet) && host.disk.exists(pki.join("minion.pem"))
-    }) {
-        let work = situation.scratch.join("sign-in");
+    if let Some(python) = python
+        && restarts_now
+        && is_unmet
+        && host.disk.exists(pki.join("minion.pem"))
+    {
+        let work = scratch.join("sign-in");
         let command = sign_in::command(&python, &host.layout.config, &work, limit);
         let actions = [Action::MakeFolder { path: work, access: Access::Owner }, command.into()];
         steps.add_optional("ask the new master to accept the minion, which runs on meanwhile", actions);
@@ -38,8 +57,7 @@ pub fn sign_in(situation: &Situation, limit: Duration) -> Steps {
 }
 
 /// The steps that have the minion trust the master's key, or else the verdict that it would come to.
-pub fn trust(situation: &Situation, reply: &Reply) -> Result<Steps, Verdict> {
-    let (host, given) = (situation.host, situation.request.master_finger.as_deref().unwrap_or_default());
+fn trust(host: &Host, given: &str, reply: &Reply) -> Result<Steps, Verdict> {
     let verdict = |link| Verdict::for_all(std::slice::from_ref(&reply.master), link);
     let key = reply.key.as_ref().ok_or_else(|| verdict(reply.link()))?;
     if keys::contradicts(key, given) {
@@ -49,7 +67,11 @@ pub fn trust(situation: &Situation, reply: &Reply) -> Result<Steps, Verdict> {
         vec![Action::write(host.settings(Daemon::Minion).pki().join("minion_master.pub"), key, Access::Everyone)];
     if let Some(finger) = keys::translated(given, key) {
         let drop_in = yaml::from_value(&serde_json::json!({"master_finger": finger}));
-        actions.push(Action::write(host.layout.config.join("minion.d").join(MASTER_FINGER), drop_in, Access::Daemon));
+        actions.push(Action::write(
+            host.layout.config.join("minion.d").join(master_finger::DROP_IN),
+            drop_in,
+            Access::Daemon,
+        ));
     }
     let mut steps = Steps::new(Phase::Start);
     steps.add(format!("trust the key of {}, which has that fingerprint", reply.master), actions);
