@@ -12,7 +12,7 @@ const DROP_IN: &str = "/etc/salt/minion.d/99-settings.conf";
 
 /// The page's example, with a mirror, since the lab cannot sign with the vendor's key.
 fn documented_settings(mirror: &str) -> String {
-    let [settings] = code_blocks("docs/settings.md", "yaml");
+    let [settings] = code_blocks("docs/configuration.md#A settings file", "yaml");
     format!("{settings}repo-url: mirror/{mirror}\n")
 }
 
@@ -70,7 +70,8 @@ fn a_version_with_no_type_keeps_the_installed_source() {
 fn ansible_reports_changed_then_ok_and_predicts_both() {
     let ansible = format!("{}/ansible:/lab/ansible:ro", built("ansible").display());
     let (host, id) = (Host::boot("debian-12", &["--volume", &ansible]), unique("web"));
-    let ([playbook], [lines]) = (code_blocks("docs/ansible.md", "yaml"), code_blocks("docs/ansible.md", "sh"));
+    let ([playbook], [lines]) =
+        (code_blocks("docs/provisioning.md#Ansible", "yaml"), code_blocks("docs/ansible.md", "sh"));
     let [check, run] = lines.lines().collect::<Vec<_>>().try_into().unwrap();
     // The host is its own controller, and reaches itself over SSH.
     let python = "/lab/runtime/bin/python3";
@@ -97,7 +98,8 @@ fn ansible_reports_changed_then_ok_and_predicts_both() {
 #[test]
 fn the_documented_dockerfile_builds_and_its_container_joins() {
     let (master, workstation, id) = (Master::shared(), workstation(), unique("web"));
-    let ([dockerfile], [lines]) = (code_blocks("docs/images.md", "dockerfile"), code_blocks("docs/images.md", "sh"));
+    let ([dockerfile], [lines]) =
+        (code_blocks("docs/images.md#Docker", "dockerfile"), code_blocks("docs/images.md", "sh"));
     workstation.sh("tar -cC /lab/base . | docker import - debian:12");
     workstation.write("/project/Dockerfile", dockerfile);
     // A build has no /lab/runtime, so it needs the whole packages.
