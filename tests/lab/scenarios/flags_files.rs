@@ -93,7 +93,9 @@ fn a_file_that_is_already_there_is_replaced_only_by_force_and_is_kept() {
     // As its package shipped it, the file counts as absent.
     host.install("-X -c /root/in").never_says("skipping");
     host.write("/root/in/minion", "id: second\n");
-    host.install("-X -c /root/in").says("skipping /root/in/minion");
+    host.bootstrap("-R mirror/slim -X -c /root/in").exits(2).says("the id is first, not second").says("add -F");
+    host.write("/root/other/minion", "id: first\ntimeout: 9\n");
+    host.install("-X -c /root/other").says("skipping /root/other/minion");
     assert_eq!(host.read("/etc/salt/minion"), "id: first\n");
     host.install("-X -F -K -c /root/in");
 

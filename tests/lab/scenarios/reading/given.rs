@@ -58,7 +58,7 @@ fn a_master_signs_with_the_given_pair_and_its_minion_checks_that() {
 
     assert_eq!(host.read("/etc/salt/pki/master/master_sign.pub"), signing_key);
     assert_eq!(host.owner_and_mode("/etc/salt/pki/master/master_sign.pem"), "salt:salt 400");
-    assert_eq!(host.sh("find /root/in -type f"), "");
+    assert!(!host.has("/root/in/master_sign.pub") && host.has("/root/in/minion.d/sign.conf"));
 }
 
 #[test]

@@ -3,4 +3,5 @@
 mod comparison;
 mod folders;
 mod given;
+mod masters;
 mod settings;
