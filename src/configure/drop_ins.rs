@@ -18,7 +18,7 @@ use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::request::Request;
 use crate::model::token_store::{ENGINE_DROP_IN, is_engine_setting};
-use crate::salt::{block, keys, yaml};
+use crate::salt::{block, yaml};
 use crate::states;
 
 pub const MASTER_ADDRESS: &str = "99-master-address.conf";
@@ -91,10 +91,13 @@ impl Draft<'_> {
             masters => self.write_drop_in(Daemon::Minion, MASTER_ADDRESS, &json!({"master": masters})),
         }
         if let Some(given) = &request.master_finger {
-            let in_folder = self.given("minion_master.pub").and_then(|input| input.contents.clone().ok());
+            let in_folder =
+                self.given_for(Daemon::Minion, "minion_master.pub").and_then(|input| input.contents.clone().ok());
             let in_folder = in_folder.map(|key| text::decode(&key).0);
-            let cached = in_folder.or(self.disk.text(self.settings(Daemon::Minion).pki().join("minion_master.pub")));
-            let fingerprint = cached.and_then(|key| keys::translated(given, &key)).unwrap_or(given.clone());
+            let minion = self.settings(Daemon::Minion);
+            let cached = in_folder.or(self.disk.text(minion.pki().join("minion_master.pub")));
+            let fingerprint =
+                cached.and_then(|key| master_finger::as_minion_wants(given, &key, &minion)).unwrap_or(given.clone());
             self.write_drop_in(Daemon::Minion, MASTER_FINGER, &json!({"master_finger": fingerprint}));
         }
         if let Some(grains) = &request.grains {

@@ -24,8 +24,8 @@ impl<'a> Draft<'a> {
             self.warnings.push(format!("-c {} holds no configuration and no key", inputs.origin.display()));
         }
         for input in self.given_files() {
-            let Some(kind) = Given::named(&input.name)
-                .filter(|kind| !matches!(kind, Given::Key | Given::KeyFolder | Given::StoredKey(_) | Given::Id))
+            let Some(kind) =
+                Given::named(&input.name).filter(|kind| !matches!(kind, Given::Key | Given::StoredKey(_) | Given::Id))
             else {
                 continue;
             };

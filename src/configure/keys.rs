@@ -69,7 +69,14 @@ impl<'a> Draft<'a> {
             Some((extension, stem)) => settings.pki().join(format!("{stem}.{extension}")),
             None => settings.pki().join(name),
         };
-        // A 3008 master keeps its key under its id, and leaves a link by the old name.
+        // A 3008 master keeps its key under its id, and leaves a link by the old name. It reads only the former.
+        if let Some((extension, id)) = name.strip_prefix("master.").zip(settings.text("id")) {
+            let under_id =
+                |extension| settings.pki().join(format!("{}.{extension}", id.strip_suffix("_master").unwrap_or(&id)));
+            if self.disk.exists(under_id("pem")) {
+                return under_id(extension);
+            }
+        }
         self.disk.link_target(&named).filter(|target| target.parent() == named.parent()).unwrap_or(named)
     }
 

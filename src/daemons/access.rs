@@ -8,7 +8,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::layout::Layout;
-use crate::model::token_store::TokenStore;
+use crate::model::token_store::{ENGINE_DROP_IN, TokenStore};
 use crate::os::{Account, Disk};
 use crate::salt::Settings;
 
@@ -32,6 +32,8 @@ impl Operators {
         let is_open = |file: &Path| disk.has_access(file, Access::Everyone);
         let is_read = |main: &Path| path == main || path.parent() == Some(&main.with_extension("d"));
         match &self.main_file {
+            // It holds no secret, and is written open.
+            _ if path.ends_with(ENGINE_DROP_IN) => Access::Everyone,
             Some(main) if is_read(main) && (is_open(main) || is_open(path)) => Access::Everyone,
             _ => Access::Daemon,
         }

@@ -65,7 +65,7 @@ fn trust(host: &Host, given: &str, reply: &Reply) -> Result<Steps, Verdict> {
     }
     let mut actions =
         vec![Action::write(host.settings(Daemon::Minion).pki().join("minion_master.pub"), key, Access::Everyone)];
-    if let Some(finger) = keys::translated(given, key) {
+    if let Some(finger) = master_finger::as_minion_wants(given, key, &host.settings(Daemon::Minion)) {
         let drop_in = yaml::from_value(&serde_json::json!({"master_finger": finger}));
         actions.push(Action::write(
             host.layout.config.join("minion.d").join(master_finger::DROP_IN),

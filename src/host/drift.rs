@@ -1,10 +1,11 @@
 //! Our files that someone has edited or removed since we wrote them.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::path::Path;
 
-use super::Host;
 use super::ownership::tree_mark;
+use super::{Host, tokens};
 use crate::base::checksum::sha256;
 use crate::model::action::Action;
 use crate::packages::ownership::is_among_sources;
@@ -23,9 +24,12 @@ impl Drift {
 
 impl Host {
     /// Sorted by path.
-    pub fn drift(&self) -> Vec<(&PathBuf, Drift)> {
-        let paths: BTreeSet<&PathBuf> = self.receipt.written.keys().chain(self.receipt.linked.keys()).collect();
-        paths.into_iter().filter_map(|path| Some((path, self.drift_of(path)?))).collect()
+    pub fn drift(&self) -> Vec<(Cow<'_, Path>, Drift)> {
+        let paths = self.receipt.written.keys().chain(self.receipt.linked.keys());
+        let mut drift: BTreeMap<_, _> = paths.filter_map(|path| Some((path.into(), self.drift_of(path)?))).collect();
+        // Earlier releases did not track the engine's file.
+        drift.extend(tokens::outdated_engine(self).map(|path| (Cow::from(path), Drift::Edited)));
+        drift.into_iter().collect()
     }
 
     pub fn drift_of(&self, path: &Path) -> Option<Drift> {

@@ -108,7 +108,7 @@ fn excuse(origin: &Path, path: &Path, error: anyhow::Error) -> Result<()> {
 
 /// Whether this user ran the outer `sudo`, where one runs inside another and so names root as its caller. Only Linux
 /// shows the variables of the processes above us.
-fn is_behind_sudo(user: u32) -> bool {
+pub(super) fn is_behind_sudo(user: u32) -> bool {
     if env::variable("SUDO_UID").as_deref() != Some("0") {
         return false;
     }

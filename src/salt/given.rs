@@ -10,9 +10,7 @@ pub enum Given {
     Grains,
     GrainModule,
     Key,
-    /// `pki/minion` or `pki/master` itself.
-    KeyFolder,
-    /// A file in a copy of such a folder.
+    /// A file in a copy of the daemon's `pki` folder.
     StoredKey(Daemon),
     Cloud,
 }
@@ -39,7 +37,6 @@ impl Given {
         match name.split_once('/') {
             Some((_, file)) if file.contains('/') => None,
             Some(("_grains", file)) => file.ends_with(".py").then_some(Self::GrainModule),
-            Some(("pki", folder)) => daemon(folder).map(|_| Self::KeyFolder),
             _ if name.starts_with("cloud") => Some(Self::Cloud),
             Some((folder, _)) => daemon(folder.strip_suffix(".d")?).map(Self::DropIn),
             None => match name {

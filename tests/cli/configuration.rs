@@ -224,11 +224,11 @@ fn a_command_that_gives_an_id_or_a_master_twice_follows_salts_order_and_can_be_r
 }
 
 #[test]
-fn grains_that_someone_adds_to_the_main_file_are_named_by_a_run_that_leaves_the_minion_alone_and_count_after_any_other()
-{
+fn grains_that_someone_adds_to_the_main_file_are_named_until_a_run_puts_them_in_force() {
     let sandbox = Sandbox::new();
     sandbox.configure(r#"--grains '{"role":"web"}'"#).exits(0).never_says("does not count");
     sandbox.write("salt/etc/salt/minion", "# Mine.\ngrains: {site: north}\n");
+    sandbox.shell("mb status --prefix salt").says("salt/minion (line 2) does not count");
     sandbox.shell("mb --prefix salt --dry-run -M -N tarball").says("salt/minion (line 2) does not count");
     sandbox.configure("").exits(0).never_says("does not count");
     assert!(sandbox.read("salt/etc/salt/minion.d/00-main-file-grains.conf").ends_with("grains: {site: north}\n"));
@@ -296,10 +296,35 @@ fn a_copy_of_an_old_masters_folder_gives_back_its_key_and_its_minions_and_stays_
     assert_eq!(sandbox.read("salt/etc/salt/master"), "timeout: 9\n");
     assert!(sandbox.has("salt/etc/salt/master.d/roots.conf"));
     assert_is_restored(&with_old_master(), "old/pki/master");
+    for packing in ["old", "-C old .", "--transform s,^old,etc/salt, old", "-C old/pki master", "-C old/pki/master ."] {
+        let sandbox = with_old_master();
+        sandbox.shell(&format!("tar -czf old.tgz {packing}")).exits(0);
+        assert_is_restored(&sandbox, "old.tgz");
+    }
 
     let sandbox = with_old_master();
     sandbox.shell("rm old/pki/master/master.p*").exits(0);
     sandbox.configure("-M -N -c old").refuses("comes without master.pem");
+}
+
+#[test]
+fn a_given_master_key_replaces_the_one_that_salt_keeps_under_its_id() {
+    let sandbox = Sandbox::new();
+    sandbox.write("salt/etc/salt/master", "id: alpha_master\n");
+    sandbox.write("salt/etc/salt/pki/master/alpha.pem", "the old key\n");
+    sandbox.write("given/master.pem", PRIVATE_KEY);
+    sandbox.write("given/master.pub", PUBLIC_KEY);
+    sandbox.configure("-M -N -c given").exits(0);
+    assert_eq!(sandbox.read("salt/etc/salt/pki/master/alpha.pem"), PRIVATE_KEY);
+}
+
+#[test]
+fn a_settings_files_folder_is_copied() {
+    let sandbox = Sandbox::new();
+    sandbox.write("checkout/host.yaml", "config-dir: files\n");
+    sandbox.write("checkout/files/minion", "timeout: 9\n");
+    sandbox.configure("--settings checkout/host.yaml").exits(0);
+    assert_eq!(sandbox.read("salt/etc/salt/minion"), sandbox.read("checkout/files/minion"));
 }
 
 #[test]

@@ -116,6 +116,15 @@ fn a_new_value_of_a_type_that_salt_objects_to_is_refused_and_an_old_one_is_left_
 }
 
 #[test]
+fn fifty_thousand_settings_are_all_written() {
+    let sandbox = Sandbox::new();
+    let lines: String = (0..50_000).map(|number| format!("  k{number}: {number}\n")).collect();
+    sandbox.write("host.yaml", format!("set:\n{lines}"));
+    sandbox.configure("--settings host.yaml").exits(0);
+    assert_eq!(settings(&sandbox, DROP_IN).lines().count(), 50_000);
+}
+
+#[test]
 fn an_include_that_has_no_end_is_refused() {
     Sandbox::new().configure("--set include=/dev/zero").refuses("/dev/zero");
 }
