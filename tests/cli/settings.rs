@@ -250,7 +250,9 @@ fn serve_with_tls(sandbox: &Sandbox) -> String {
         .exits(0);
     let (certificate, key) =
         (CertificateDer::from_pem_file(sandbox.path("cert")), PrivateKeyDer::from_pem_file(sandbox.path("key")));
-    let config = rustls::ServerConfig::builder()
+    let config = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![certificate.unwrap()], key.unwrap());
     let (config, folder, listener) =

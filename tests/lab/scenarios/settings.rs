@@ -71,7 +71,7 @@ fn ansible_reports_changed_then_ok_and_predicts_both() {
     let ansible = format!("{}/ansible:/lab/ansible:ro", built("ansible").display());
     let (host, id) = (Host::boot("debian-12", &["--volume", &ansible]), unique("web"));
     let ([playbook], [lines]) =
-        (code_blocks("docs/provisioning.md#Ansible", "yaml"), code_blocks("docs/ansible.md", "sh"));
+        (code_blocks("docs/provisioning.md#Ansible", "yaml"), code_blocks("docs/provisioning.md#Ansible", "sh"));
     let [check, run] = lines.lines().collect::<Vec<_>>().try_into().unwrap();
     // The host is its own controller, and reaches itself over SSH.
     let python = "/lab/runtime/bin/python3";
@@ -99,7 +99,7 @@ fn ansible_reports_changed_then_ok_and_predicts_both() {
 fn the_documented_dockerfile_builds_and_its_container_joins() {
     let (master, workstation, id) = (Master::shared(), workstation(), unique("web"));
     let ([dockerfile], [lines]) =
-        (code_blocks("docs/images.md#Docker", "dockerfile"), code_blocks("docs/images.md", "sh"));
+        (code_blocks("docs/images.md#Docker", "dockerfile"), code_blocks("docs/images.md#Docker", "sh"));
     workstation.sh("tar -cC /lab/base . | docker import - debian:12");
     workstation.write("/project/Dockerfile", dockerfile);
     // A build has no /lab/runtime, so it needs the whole packages.
