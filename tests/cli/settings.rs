@@ -237,6 +237,8 @@ fn a_file_that_another_user_can_write_is_refused() {
         after("chmod 664 host.yaml").exits(0);
         after("chgrp 4321 host.yaml").refuses("other users can write");
         after("chmod 644 host.yaml && chown 4321 host.yaml").refuses("belongs to user 4321");
+        let inner = "SUDO_UID=0 \"$1\" --dry-run --os-release debian-12 --settings host.yaml; exit $?";
+        sandbox.shell(&format!("SUDO_UID=4321 sh -c '{inner}' sh \"$0\"")).exits(0);
     }
 }
 

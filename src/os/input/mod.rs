@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::given_files;
 use super::system::file_system;
 use crate::base::problem::refusal;
 use crate::base::text::{decode_input, read_at_most, read_limited, too_large, unreadable};
@@ -69,9 +70,11 @@ pub fn trusted_bytes(path: &Path) -> Result<Vec<u8>> {
     let found = file.metadata()?;
     // A pipe with no name is the caller's own, whichever user the caller was before `sudo` or `su`.
     if found.is_file() || file_system::canonicalize(path).is_ok_and(|real| !real.starts_with("/dev")) {
-        file_system::check_owner(path)?;
-        file_system::check_owner_of_open(&file, path)?;
         let (owner, mode) = file_system::ownership(&found);
+        given_files::check_owner(path)?;
+        if !given_files::is_behind_sudo(owner.user) {
+            file_system::check_owner_of_open(&file, path)?;
+        }
         // Many systems give each user a group of the same number, and a umask that lets that group write.
         let is_group_private = [0, owner.user].contains(&owner.group);
         if mode & if is_group_private { 0o002 } else { 0o022 } != 0 {
