@@ -11,7 +11,7 @@ use super::jobs::{Job, Jobs, Published};
 use super::order::Order;
 
 /// A job that is sent during a restart is lost, so each question is published afresh.
-const ASK_EVERY: Duration = Duration::from_secs(2);
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
 /// How often a minion that has not returned is asked whether it is still at work.
 const FIND_EVERY: Duration = Duration::from_secs(10);
 /// How many of the latest questions can still be answered.
@@ -23,7 +23,7 @@ enum Stage {
     /// The order's job has not returned.
     Working,
     /// The minion has yet to say what became of its change.
-    Open { first: Option<Value> },
+    Open { first: Option<Value>, since: Duration },
 }
 
 struct Minion {
@@ -58,7 +58,7 @@ pub fn run(
         batch.read_answers(jobs, on_result)?;
         batch.read_returns(jobs, on_result)?;
         batch.give_up_on_the_late(on_result);
-        if batch.now >= last_asked + ASK_EVERY {
+        if batch.now >= last_asked + batch.pause_between_questions() {
             batch.ask_the_open(jobs)?;
             last_asked = batch.now;
         }
@@ -75,12 +75,24 @@ pub fn run(
 
 impl Batch<'_> {
     fn open(&self, first: Option<Value>) -> Minion {
-        Minion { stage: Stage::Open { first }, deadline: self.now + self.order.timeout + ROLLBACK_TIME }
+        Minion {
+            stage: Stage::Open { first, since: self.now },
+            deadline: self.now + self.order.timeout + ROLLBACK_TIME,
+        }
+    }
+
+    /// It grows with the wait, or questions would pile up on a slow minion. Several still fit in its time to confirm.
+    fn pause_between_questions(&self) -> Duration {
+        let waits = self.waiting.values().filter_map(|minion| match minion.stage {
+            Stage::Open { since, .. } => Some(self.now - since),
+            Stage::Working => None,
+        });
+        (waits.min().unwrap_or_default() / 3).min(self.order.timeout / 6).max(FIRST_PAUSE)
     }
 
     /// A return may come late, after the job has seemed lost.
     fn read_returns(&mut self, jobs: &mut dyn Jobs, on_result: &mut dyn FnMut(&str, MinionResult)) -> Result<()> {
-        let lacks_return = |minion: &Minion| matches!(minion.stage, Stage::Working | Stage::Open { first: None });
+        let lacks_return = |minion: &Minion| matches!(minion.stage, Stage::Working | Stage::Open { first: None, .. });
         if !self.waiting.values().any(lacks_return) {
             return Ok(());
         }
@@ -109,7 +121,7 @@ impl Batch<'_> {
                     (Job::Find(_), Some(Minion { stage: Stage::Working, .. })) if self.order.changes_minions() => {
                         self.waiting.insert(id, self.open(None));
                     }
-                    (Job::Ask(_), Some(Minion { stage: Stage::Open { first }, .. })) => {
+                    (Job::Ask(_), Some(Minion { stage: Stage::Open { first, .. }, .. })) => {
                         if let Some(result) = answer::of_question(self.order, first.as_ref(), &document) {
                             on_result(&id, MinionResult { result: first.take(), ..result });
                             self.waiting.remove(&id);
@@ -136,7 +148,7 @@ impl Batch<'_> {
     fn ask_the_open(&mut self, jobs: &mut dyn Jobs) -> Result<()> {
         let order = self.order;
         let question = |stage: &Stage| match stage {
-            Stage::Open { first } => Some(answer::next_question(order, first.as_ref())),
+            Stage::Open { first, .. } => Some(answer::next_question(order, first.as_ref())),
             Stage::Working => None,
         };
         let mut questions: Vec<_> = self.waiting.values().filter_map(|minion| question(&minion.stage)).collect();

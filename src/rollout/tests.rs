@@ -143,11 +143,19 @@ fn the_masters_own_minion_goes_last_and_keeps_its_packages() {
 
 #[test]
 fn the_number_of_jobs_follows_the_batches_and_not_the_fleet() {
-    let published = [20, 200].map(|size| {
+    let published = [200, 2000].map(|size| {
         let mut fleet = fleet_of(&"ok ".repeat(size));
         assert!(outcomes(&order(Work::Upgrade, BatchSize::Percent(10)), &mut fleet, None).ends_with("Changed 0"));
         assert_eq!(fleet.batches.iter().map(Vec::len).take(2).collect::<Vec<_>>(), [1, size / 10]);
         fleet.published.len()
     });
     assert_eq!(published[0], published[1]);
+}
+
+#[test]
+fn a_silent_minion_is_asked_less_and_less_often() {
+    let (mut order, mut fleet) = (order(Work::Upgrade, BatchSize::Minions(1)), fleet_of("vanishes"));
+    order.timeout = Duration::from_secs(300);
+    assert_eq!(outcomes(&order, &mut fleet, None), "Unknown 3");
+    assert!((10..30).contains(&fleet.published.len()), "{}", fleet.published.len());
 }
