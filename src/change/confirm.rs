@@ -12,7 +12,6 @@ use crate::engine::{Run, Target, decision};
 use crate::host::{Host, records};
 use crate::model::change::Change;
 use crate::model::change_state::State;
-use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::guard::GuardKind;
 use crate::model::receipt::Failure;
@@ -92,13 +91,13 @@ fn needs_confirm(change: &Change, host: &Host) -> bool {
 }
 
 fn check_caller(host: &Host) -> Result<()> {
-    let python = host.salt.as_ref().and_then(|salt| salt.interpreter(host));
+    let python = host.salt_python(Daemon::Minion);
     let minion = host.processes.get(&Daemon::Minion);
     // A job can outlive the minion that began it.
     let job = host.salt_job.and_then(processes::identify);
     let job = job.filter(|job| minion.is_some_and(|minion| job.start_time >= minion.start_time));
     if let Some((python, job)) = python.zip(job) {
-        let script = Command::new(python).args(["-I", "-c", include_str!("published_job.py")]);
+        let script = python.args(["-I", "-c", include_str!("published_job.py")]);
         if probe::succeeds(script.arg(host.settings(Daemon::Minion).cache()).arg(job.id.to_string()))? {
             return Ok(());
         }
