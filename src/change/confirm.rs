@@ -1,19 +1,18 @@
-//! `--await-confirm` and `confirm`: a change is kept only when a job from the master reaches the restarted minion.
+//! `confirm`: the job from the master that a change under `--await-confirm` is waiting for.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use super::await_confirm::needs_confirm;
 use super::watch;
 use super::words::ChangeFields;
 use crate::base::problem::{Problem, Status, failure, refusal};
-use crate::engine::{Run, Target, decision};
+use crate::engine::{Target, decision};
 use crate::host::{Host, records};
-use crate::model::change::Change;
 use crate::model::change_state::State;
 use crate::model::daemon::Daemon;
-use crate::model::guard::GuardKind;
 use crate::model::receipt::Failure;
 use crate::os::{Disk, clock, probe, processes};
 use crate::report::Report;
@@ -81,15 +80,6 @@ fn too_late(id: &str) -> anyhow::Error {
     failure(format!("the rollback of change {id} has begun"), "`status` says why; make the change again")
 }
 
-/// Only a restarted minion has anything to prove.
-fn needs_confirm(change: &Change, host: &Host) -> bool {
-    let before = change.state_daemons_started_with().roles.get(&Daemon::Minion).and_then(|role| role.process);
-    let is_new = host.processes.get(&Daemon::Minion).is_some_and(|now| Some(*now) != before);
-    is_new
-        && !host.owes_restart(Daemon::Minion)
-        && change.orders.guard.is_some_and(|guard| guard.kind == GuardKind::AwaitConfirm)
-}
-
 fn check_caller(host: &Host) -> Result<()> {
     let python = host.salt_python(Daemon::Minion);
     let minion = host.processes.get(&Daemon::Minion);
@@ -106,26 +96,4 @@ fn check_caller(host: &Host) -> Result<()> {
         "`confirm` counts only in a job that the master has published to the restarted minion",
         "on the master, run `salt ID cmd.run 'minion-bootstrap confirm CHANGE'`",
     ))
-}
-
-/// Comes once the minion has passed its check. Fails if the deadline comes before `confirm` does.
-pub(super) fn wait(run: &mut Run, change: &Change) -> Result<()> {
-    let (layout, id) = (run.host.layout.clone(), &change.orders.id);
-    if !needs_confirm(change, &run.host) || decision::is_confirmed(&layout, change) {
-        return Ok(());
-    }
-    let left = run.time_left()?.unwrap_or_default();
-    run.report
-        .say(&format!("Waiting up to {} seconds for a job from the master that runs `confirm {id}`", left.as_secs()));
-    clock::poll(left, || {
-        clock::sleep(Duration::from_millis(100))?;
-        Ok(decision::is_confirmed(&layout, change).then_some(()))
-    })?;
-    // On a full disk neither side can write the decision, and the change must not stay.
-    if decision::is_confirmed(&layout, change)
-        || decision::expire(&layout, change).is_ok_and(|has_expired| !has_expired)
-    {
-        return Ok(());
-    }
-    Err(Problem::new(Status::NotJoined, "no job from the master has confirmed the change in time").into())
 }

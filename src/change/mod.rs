@@ -4,6 +4,7 @@
 //! run is killed first, `watch.rs` goes through that same loop in another process.
 
 pub mod after_job;
+mod await_confirm;
 pub mod confirm;
 mod files;
 pub mod guard;

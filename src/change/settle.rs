@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::target::RollbackPlan;
-use super::{confirm, restore, rollback, watcher, words};
+use super::{await_confirm, restore, rollback, watcher, words};
 use crate::base::problem::{Problem, Status};
 use crate::daemons::verify::{Expected, Fault, Standing};
 use crate::engine::{Performer, Run};
@@ -59,7 +59,7 @@ fn drive(run: &mut Run, mut fault: Option<Fault>, verdict: &mut Option<Verdict>)
         let event = match (change.state(), &fault) {
             (State::Applying, None) => Event::Staged(run.host.after_change(&change)),
             (State::Awaiting, None) if run.host.salt_job.is_some() && change.orders.restart_is_deferred => break,
-            (State::Awaiting, None) => match confirm::wait(run, &change) {
+            (State::Awaiting, None) => match await_confirm::wait(run, &change) {
                 Ok(()) => Event::Proven(run.host.after_change(&change)),
                 // A watcher that is told to stop goes on after the boot.
                 Err(error) if signals::has_come() => return Err(error),
