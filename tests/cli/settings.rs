@@ -244,6 +244,7 @@ fn a_file_that_another_user_can_write_is_refused() {
 }
 
 /// Serves the sandbox's files on loopback, under a certificate that `ca.pem` has signed. Returns the address.
+#[allow(deprecated, reason = "ring is the one provider that the program is built with")]
 fn serve_with_tls(sandbox: &Sandbox) -> String {
     let request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
     let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
