@@ -53,9 +53,9 @@ fn a_master_whose_unit_names_its_user_gains_no_rights_through_us_and_its_operato
     host.write("/etc/salt/master", "user: salt\npidfile: /run/salt/master.pid\npublisher_acl: {ops: [test.ping]}\n");
     host.sh("useradd ops && chmod 644 /etc/salt/master && systemctl daemon-reload");
     host.sh("mkdir -p /var/cache/salt /run/salt /srv/roots && chown -R salt: /var/cache/salt /var/log/salt /run/salt");
-    // Notes who runs Salt's Python.
+    // Notes whom we run Salt's Python as. The lab's witness runs it too.
     host.sh("python=/opt/saltstack/salt/bin/python3 && mv $python $python.real && install -m 666 /dev/null /tmp/users");
-    let wrapper = "#!/bin/sh\nid -un >>/tmp/users\nexec /opt/saltstack/salt/bin/python3.real \"$@\"\n";
+    let wrapper = "#!/bin/sh\ngrep -q minion-boot /proc/$PPID/comm && id -un >>/tmp/users\nexec /opt/saltstack/salt/bin/python3.real \"$@\"\n";
     host.write("/opt/saltstack/salt/bin/python3", wrapper);
     host.sh("chmod 755 /opt/saltstack/salt/bin/python3");
 
@@ -65,7 +65,7 @@ fn a_master_whose_unit_names_its_user_gains_no_rights_through_us_and_its_operato
     assert_eq!(host.sh("sort -u /tmp/users"), "salt");
     host.sh("runuser -u ops -- cat /etc/salt/master.d/99-settings.conf");
 
-    // Salt's own table of types, against Salt's own validator.
+    // The types come from the installed Salt, whose own validator takes what we have written.
     for setting in ["master_alive_interval=30s", "process_count_max=abc", "file_roots=/srv", "'pillar_opts=\"no\"'"] {
         host.bootstrap(&format!("-C -X -M -N --set-master {setting}")).exits(2).says("Salt needs");
     }
