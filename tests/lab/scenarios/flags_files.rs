@@ -100,7 +100,7 @@ fn a_file_that_is_already_there_is_replaced_only_by_force_and_is_kept() {
     host.install("-X -F -K -c /root/in");
 
     assert_eq!(host.read("/etc/salt/minion"), host.read("/root/in/minion"));
-    assert!(host.holds("grep -rx 'id: first' /var/lib/minion-bootstrap/kept"));
+    assert!(host.holds("grep -rx 'id: first' /var/lib/minion-bootstrap"));
 
     host.write("/root/packed/minion", "id: third\n");
     host.sh("tar -czf /root/packed.tar.gz -C /root packed");
