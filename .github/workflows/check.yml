@@ -9,6 +9,10 @@ on:
 permissions:
   contents: read
 
+# The `rust-version` of Cargo.toml. A newer Rust brings new warnings, and those are errors here.
+env:
+  RUSTUP_TOOLCHAIN: "1.95.0"
+
 jobs:
   check:
     runs-on: ubuntu-24.04
@@ -17,7 +21,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup update stable && rustup target add x86_64-unknown-freebsd x86_64-pc-windows-gnu x86_64-apple-darwin aarch64-apple-darwin
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default && rustup target add x86_64-unknown-freebsd x86_64-pc-windows-gnu x86_64-apple-darwin aarch64-apple-darwin
       - run: sudo apt-get update && sudo apt-get install -y busybox
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
@@ -26,4 +30,4 @@ jobs:
       - run: cargo test --locked --test powershell
       - run: .ci/cross-check
       - run: .ci/build-windows
-      - run: sudo env "HOME=$HOME" "PATH=$PATH" .ci/first-run
+      - run: sudo env "HOME=$HOME" "PATH=$PATH" "RUSTUP_TOOLCHAIN=$RUSTUP_TOOLCHAIN" .ci/first-run

@@ -1,5 +1,5 @@
 # Installs from the vendor's real repository on each distribution's own image, and on Windows and macOS.
-# See docs/distributions.md and docs/releases.md.
+# See docs/dev/releases.md.
 name: smoke
 
 on:
@@ -9,6 +9,10 @@ on:
 
 permissions:
   contents: read
+
+# The `rust-version` of Cargo.toml. A newer Rust brings new warnings, and those are errors here.
+env:
+  RUSTUP_TOOLCHAIN: "1.95.0"
 
 jobs:
   build:
@@ -21,9 +25,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup update stable
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: cargo build --locked --release && cp target/*/release/minion-bootstrap .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: minion-bootstrap
@@ -37,6 +41,7 @@ jobs:
         image:
           - ubuntu:22.04
           - ubuntu:24.04
+          - ubuntu:26.04
           - debian:12
           - debian:13
           - rockylinux/rockylinux:9
@@ -58,7 +63,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: ${{ matrix.runner }}
       - run: .ci/smoke "$IMAGE"
@@ -74,10 +79,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup update stable && rustup target add x86_64-pc-windows-gnu
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal && rustup target add x86_64-pc-windows-gnu
       - run: sudo apt-get update && sudo apt-get install -y gcc-mingw-w64-x86-64
       - run: cargo build --locked --release --target x86_64-pc-windows-gnu
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: windows
           path: target/x86_64-pc-windows-gnu/release/minion-bootstrap.exe
@@ -94,7 +99,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: windows
       - run: .ci/smoke-steps/windows.ps1 ./minion-bootstrap.exe
@@ -112,7 +117,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup update stable
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: cargo build --locked --release && cp target/*/release/minion-bootstrap .
       - run: sudo sh .ci/smoke-steps/macos.sh ./minion-bootstrap "$TYPE"
         env:
