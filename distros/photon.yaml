@@ -1,6 +1,6 @@
-name: Photon OS, Azure Linux
+name: Photon OS
 family: photon
-ids: [photon, azurelinux, mariner]
+ids: [photon]
 package_managers: [tdnf]
 fallback: true
 stable: vendor
@@ -9,4 +9,3 @@ vendor_packages:
 python: [python3, python3-devel, python3-pip, python3-xml, build-essential]
 end_of_life:
   photon: { "3": 2024-03-01 }
-  mariner: { "2": 2025-07-31 }

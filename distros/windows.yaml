@@ -8,6 +8,8 @@ vendor_packages:
   base: salt-minion
   parts: {}
 archives:
+  # It runs in Windows' emulator.
+  aarch64: windows-amd64.zip
   x86_64: windows-amd64.zip
 minion_only: true
 fixed_places: true

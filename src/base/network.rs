@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use ipnet::IpNet;
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Host;
 
 /// The variables that name a proxy. Their upper-case twins count too.
@@ -32,6 +32,10 @@ pub struct Network {
 pub struct Proxies(pub BTreeMap<String, String>);
 
 impl Proxies {
+    pub fn for_all(address: Option<String>) -> Self {
+        Self(address.map(|address| ("http".into(), address)).into_iter().collect())
+    }
+
     /// As in apt, what is set for HTTP serves HTTPS too.
     pub fn for_url(&self, url: &Url) -> Option<String> {
         let schemes = [url.scheme.as_deref()?, "http"];
@@ -80,6 +84,15 @@ impl Url {
             authority: parsed.authority().into(),
             path: parsed[url::Position::BeforePath..].into(),
         })
+    }
+
+    /// The scheme, the host and the port.
+    pub fn origin(&self) -> String {
+        format!("{}://{}", self.scheme.as_deref().unwrap_or("https"), self.authority)
+    }
+
+    pub fn without_login(&self) -> String {
+        self.origin() + &self.path
     }
 
     pub fn login(&self) -> Option<Login> {
@@ -155,9 +168,12 @@ impl Network {
         Some(if proxy.contains("://") { proxy } else { format!("http://{proxy}") })
     }
 
+    pub fn exempts(&self, url: &Url) -> bool {
+        self.variable("no_proxy").is_some_and(|list| is_exempt(&url.host, &list))
+    }
+
     pub fn proxy_for(&self, url: &Url) -> Option<String> {
-        let exempt = self.variable("no_proxy").is_some_and(|list| is_exempt(&url.host, &list));
-        self.proxy_for_scheme(url.scheme.as_deref()?).filter(|_| !exempt)
+        if self.exempts(url) { None } else { self.proxy_for_scheme(url.scheme.as_deref()?) }
     }
 
     /// For the programs that we run. Some read lower case alone, and some upper.
@@ -180,6 +196,13 @@ fn is_exempt(host: &str, list: &str) -> bool {
         let domain = entry.trim_matches('.');
         entry == "*" || host == domain || host.ends_with(&format!(".{domain}")) || in_network(entry) == Some(true)
     })
+}
+
+/// The address of a proxy whose login is set apart from it.
+pub fn with_login(address: &str, Login { user, password }: &Login) -> String {
+    let (scheme, place) = address.split_once("://").unwrap_or(("http", address));
+    let [user, password] = [user, password].map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC));
+    format!("{scheme}://{user}:{password}@{place}")
 }
 
 /// Finds the login for `url` in text like `.netrc`, where apt also lets a machine have a scheme and a path.

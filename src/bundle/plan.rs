@@ -14,7 +14,7 @@ use crate::model::manifest::{self, Manifest, Target};
 use crate::model::source::RequestedType;
 use crate::model::step::{Phase, Step, Steps};
 use crate::packages::{Collector, Package};
-use crate::sources::{self, Source, pip, repository};
+use crate::sources::{self, Source, pip, repository, trust};
 
 /// The order of making a bundle, for a real run and a forecast alike. Returns the version of Salt that it holds.
 pub fn run(situation: &Situation, output: &Path, performer: &mut dyn Performer) -> Result<String> {
@@ -37,6 +37,10 @@ struct BundlePlanner {
 impl BundlePlanner {
     fn new(situation: &Situation) -> Result<Self> {
         let source = sources::select(situation)?;
+        trust::check_salt(situation, &*source)?;
+        if !situation.request.pip_packages.is_empty() {
+            trust::check_python_packages(situation)?;
+        }
         let dependencies =
             if situation.request.skip_dependencies { Vec::new() } else { source.dependencies(situation) };
         let system_packages: Vec<Package> =
@@ -96,7 +100,11 @@ impl BundlePlanner {
         if !request.pip_packages.is_empty() {
             steps.add(
                 "build the Python packages",
-                [pip::build_wheels(situation, &python, &folder.join("wheels")).args(&request.pip_packages)],
+                pip::with_requirements(
+                    situation,
+                    pip::build_wheels(situation, &python, &folder.join("wheels")),
+                    &request.pip_packages,
+                ),
             );
         }
         let manifest = Manifest {

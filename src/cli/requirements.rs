@@ -18,10 +18,6 @@ struct Requirements {
     extra_indexes: Vec<String>,
 }
 
-pub fn read(path: &std::path::Path) -> Result<Vec<String>> {
-    Ok(parse(&input::text(path)?, &path.display().to_string(), env::variable)?.packages)
-}
-
 /// `--pip-index` wins over the file's `--index-url`.
 pub fn take(flags: &Install, request: &mut Request) -> Result<()> {
     let file = match &flags.parts.pip_requirements {

@@ -7,8 +7,10 @@ use anyhow::{Result, anyhow};
 use super::lock::Lock;
 use crate::base::problem::failure;
 use crate::model::command::{Command, Limit};
-use crate::net::http::{TRIES, pause_before_retry};
+use crate::model::repository::VENDOR;
+use crate::net::http::{TRIES, VENDOR_WANTS_NO_LOGIN, pause_before_retry};
 use crate::os::clock::{self, Stopwatch};
+use crate::os::machine;
 use crate::os::programs::{self, Ended};
 use crate::report::Report;
 
@@ -62,13 +64,11 @@ pub fn run(
         if (exited_well || command.may_fail) && !complained && !ended.timed_out {
             return Ok(output);
         }
-        if !ended.timed_out && is_excused(command, &output, report)? {
-            return Ok(output);
-        }
         tried += 1;
         match line_with(command.transient).filter(|_| tried < TRIES) {
             Some(fault) => pause_before_retry(report, tried, fault)?,
-            None => return Err(describe(command, &ended)),
+            None if !ended.timed_out && is_excused(command, &output, report)? => return Ok(output),
+            None => return Err(explain(command, describe(command, &ended))),
         }
     }
 }
@@ -101,12 +101,29 @@ fn is_excused(command: &Command, output: &str, report: &mut Report) -> Result<bo
     }
     for complaint in complaints {
         let complaint = complaint.trim().trim_end_matches(':');
-        report.warn(&format!("a package that is not Salt's has failed, and needs your attention: {complaint}"));
+        report
+            .warn(&format!("{} that is not Salt's has failed, and needs your attention: {complaint}", excuse.subject));
     }
     Ok(true)
 }
 
-fn describe(command: &Command, ended: &Ended) -> anyhow::Error {
+/// Adds a cause that the tool's own words hide, or point away from.
+fn explain(command: &Command, message: String) -> anyhow::Error {
+    for (folder, needed) in &command.needs_room {
+        if let Some(free) = folder.ancestors().find_map(machine::free_bytes).filter(|free| free < needed) {
+            let folder = folder.display();
+            return failure(
+                format!("{message}\nNo space left for {folder}: its disk has {} KiB free", free / 1024),
+                format!("the disk of {folder} is full: free some space, then run the same command again"),
+            );
+        }
+    }
+    let is_vendors_401 =
+        |line: &str| line.contains(VENDOR) && ["  401  ", "code: 401"].iter().any(|it| line.contains(it));
+    if message.lines().any(is_vendors_401) { failure(message, VENDOR_WANTS_NO_LOGIN) } else { anyhow!(message) }
+}
+
+fn describe(command: &Command, ended: &Ended) -> String {
     let how = match command.limit {
         Limit::Total(limit) if ended.timed_out => format!("timed out after {} seconds", limit.as_secs()),
         Limit::Standstill(limit) if ended.timed_out => format!("made no progress for {} minutes", limit.as_secs() / 60),
@@ -120,5 +137,29 @@ fn describe(command: &Command, ended: &Ended) -> anyhow::Error {
     let left_out = earlier.iter().copied().chain(also_said.lines());
     let causes = left_out.filter(|line| CAUSES.iter().any(|phrase| line.contains(phrase))).take(4);
     let shown: Vec<&str> = causes.chain(last.iter().copied()).collect();
-    anyhow!("`{}` {how}\n{}", command.in_brief(), shown.join("\n"))
+    format!("`{}` {how}\n{}", command.in_brief(), shown.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::problem::Problem;
+
+    fn hint(command: Command, message: &str) -> Option<String> {
+        Problem::within(&explain(&command, message.into()))?.hint.clone()
+    }
+
+    #[test]
+    fn a_failure_names_the_folder_that_lacks_room_even_if_that_is_gone_again() {
+        let needing = |bytes| Command::new("venv").needing_room("/no/such/folder", bytes);
+        assert!(hint(needing(u64::MAX), "ensurepip failed").unwrap().contains("disk of /no/such/folder is full"));
+        assert_eq!(hint(needing(0), "ensurepip failed"), None);
+    }
+
+    #[test]
+    fn a_package_managers_401_is_the_vendors_fault_only_if_the_vendor_sent_it() {
+        let from =
+            |place| hint(Command::new("apt-get"), &format!("E: Failed to fetch https://{place}/x  401  Unauthorized"));
+        assert_eq!([from(VENDOR).as_deref(), from("mirror").as_deref()], [Some(VENDOR_WANTS_NO_LOGIN), None]);
+    }
 }

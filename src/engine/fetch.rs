@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::unpack;
 use crate::base::checksum::Hashing;
@@ -14,7 +14,7 @@ use crate::model::access::Access;
 use crate::model::action::Checksum;
 use crate::model::source::Origin;
 use crate::net::http::{Declined, Http, retrying, unwrap_io};
-use crate::os::files;
+use crate::os::{files, input};
 use crate::report::Report;
 
 pub fn key(http: &Http, url: &str, pinned: Option<&str>, report: &mut Report) -> Result<Keyring> {
@@ -57,15 +57,18 @@ fn read_if_served(http: &Http, url: &str, report: &mut Report) -> Result<Vec<u8>
     }
 }
 
-fn expected_sum(http: &Http, checksum: &Checksum, report: &mut Report) -> Result<Option<String>> {
+fn expected_sum(http: &Http, from: &Origin, checksum: &Checksum, report: &mut Report) -> Result<Option<String>> {
     let url = match checksum {
         Checksum::Given(sum) => return Ok(Some(sum.clone())),
         Checksum::None => return Ok(None),
         Checksum::Published(url) => url,
     };
-    let record: serde_json::Value =
-        serde_json::from_slice(&http.read(url, report)?.unwrap_or_default()).unwrap_or_default();
-    let sum = record["checksums"]["sha256"].as_str().map(str::to_lowercase);
+    let mut sum = read_record(http, url, report)?["checksums"]["sha256"].as_str().map(str::to_lowercase);
+    if let (None, Origin::Url(file)) = (&sum, from) {
+        let beside = read_if_served(http, &format!("{file}.sha256"), report)?;
+        let digits = beside.split(u8::is_ascii_whitespace).next().and_then(|word| hex::decode(word).ok());
+        sum = digits.filter(|bytes| bytes.len() == 32).map(hex::encode);
+    }
     if sum.is_none() {
         report.warn("the repository publishes no checksum, so only TLS vouches for the archive; --sha256 gives one");
     }
@@ -85,7 +88,10 @@ fn compare(found: &str, expected: Option<&str>) -> Result<()> {
 fn open(http: &Http, from: &Origin, report: &mut Report) -> Result<Box<dyn Read + Send>> {
     let url = match from {
         Origin::Url(url) => url,
-        Origin::File(path) => return Ok(Box::new(files::open(path)?)),
+        Origin::File(path) => {
+            let file = input::open_regular(path).with_context(|| format!("could not read {}", path.display()))?;
+            return Ok(Box::new(file));
+        }
     };
     let (body, bar) = (http.get_existing(url)?, report.byte_bar());
     bar.set_length(body.length.unwrap_or_default());
@@ -93,7 +99,7 @@ fn open(http: &Http, from: &Origin, report: &mut Report) -> Result<Box<dyn Read 
 }
 
 pub fn download(http: &Http, from: &Origin, checksum: &Checksum, to: &Path, report: &mut Report) -> Result<()> {
-    let expected = expected_sum(http, checksum, report)?;
+    let expected = expected_sum(http, from, checksum, report)?;
     retrying(report, |report| {
         let mut body = Hashing::new(open(http, from, report)?);
         files::write(to, Access::Everyone, |file| {
@@ -104,11 +110,51 @@ pub fn download(http: &Http, from: &Origin, checksum: &Checksum, to: &Path, repo
 }
 
 pub fn unpack(http: &Http, from: &Origin, checksum: &Checksum, into: &Path, report: &mut Report) -> Result<()> {
-    let expected = expected_sum(http, checksum, report)?;
+    let expected = expected_sum(http, from, checksum, report)?;
     let attempt = |report: &mut Report| {
         let archive = open(http, from, report)?;
         files::remove(into)?;
         unpack::stream(archive, into, |sum| compare(sum, expected.as_deref()))
     };
     retrying(report, attempt).inspect_err(|_| _ = files::remove(into))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::base::checksum::sha256;
+    use crate::base::network::Network;
+    use crate::report::Style;
+
+    #[test]
+    fn a_mirror_that_denies_its_api_is_listed_by_its_page_and_checked_by_the_sum_beside_the_file() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let base = format!("http://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+                let (status, body) = match head[0].split(' ').nth(1).unwrap() {
+                    "/api" => (401, String::new()),
+                    path if path.ends_with(".sha256") => (200, format!("{}  file\n", sha256(b"/good"))),
+                    path => (200, path.into()),
+                };
+                let _ = write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            }
+        });
+        let network = Network { plain_http: true, ..Network::default() };
+        let (http, report) = (Http { network, login: None, netrc: String::new() }, &mut Report::new(Style::default()));
+        let (api, folder) = (format!("{base}/api"), tempfile::tempdir().unwrap());
+
+        assert_eq!(list_folder(&http, Some(&api), &format!("{base}/page"), report).unwrap(), "/page");
+        let mut fetch = |name: &str| {
+            let (from, to) = (Origin::Url(format!("{base}/{name}")), folder.path().join(name));
+            download(&http, &from, &Checksum::Published(api.clone()), &to, report)
+        };
+        fetch("good").unwrap();
+        assert!(format!("{:#}", fetch("altered").unwrap_err()).contains("checksum is"));
+    }
 }

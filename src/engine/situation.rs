@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::base::problem::refusal;
 use crate::host::Host;
 use crate::model::action::Action;
 use crate::model::receipt::Fact;
 use crate::model::repository::Repository;
-use crate::model::request::Request;
-use crate::model::version::{Version, Wanted};
+use crate::model::request::{Goal, Request};
+use crate::model::version::{self, Version, Wanted};
 use crate::packages::{Context, Package};
 
 pub struct Situation<'a> {
@@ -55,11 +56,15 @@ impl<'a> Situation<'a> {
         self.scratch.join("bundle")
     }
 
-    /// The version named, or else the pin that an earlier run left.
+    /// The version named, or else the pin.
     pub fn wanted(&self) -> Option<Wanted> {
+        self.request.version.clone().or_else(|| self.pin())
+    }
+
+    /// The pin that an earlier run left.
+    pub fn pin(&self) -> Option<Wanted> {
         let on_disk = || self.host.system.manager?.pinned(&self.host.disk);
-        let pin = || on_disk().or(self.host.receipt.pin.clone()).filter(|_| self.host.salt.is_some());
-        self.request.version.clone().or_else(pin)
+        self.host.salt.as_ref().and_then(|_| on_disk().or(self.host.receipt.pin.clone()))
     }
 
     /// The version named, if it is one release and not a series.
@@ -83,7 +88,22 @@ impl<'a> Situation<'a> {
     }
 
     pub fn choose(&self, offers: &[String]) -> Result<String> {
-        crate::model::version::choose(offers, self.wanted().as_ref(), self.allows_candidates())
+        let choose = |wanted: Option<&Wanted>| version::choose(offers, wanted, self.allows_candidates());
+        let (wanted, is_bare_upgrade) =
+            (self.wanted(), self.request.goal == Goal::Upgrade && self.request.version.is_none());
+        if let Some(pin) = wanted.as_ref().filter(|pin| is_bare_upgrade && !pin.is_series())
+            && let Some(newest) = Version::of_package(&choose(None)?)
+            && !pin.allows(&newest)
+            && Some(&newest) > Version::of_package(&pin.to_string()).as_ref()
+        {
+            let [exact, series] = [newest.to_string(), newest.major().to_string()]
+                .map(|word| self.host.layout.own_command(&format!("upgrade {word}")));
+            return Err(refusal(
+                format!("Salt is pinned to {pin}, so `upgrade` cannot take {newest}, which is on offer"),
+                format!("move the pin with `{exact}`, or follow that series with `{series}`"),
+            ));
+        }
+        choose(wanted.as_ref())
     }
 
     /// An upgrade leaves a host that is on a release candidate among them. The newest release may be older than it.
@@ -125,4 +145,41 @@ pub fn package(spec: &str) -> Package {
 
 pub fn names(packages: &[Package]) -> String {
     crate::base::text::listing(packages.iter().map(|package| &package.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::problem::Status;
+    use crate::host::System;
+    use crate::model::layout::Layout;
+    use crate::model::salt::Salt;
+    use crate::model::source::{InstalledForm, RequestedType};
+
+    /// What `upgrade WORD` takes, on a host with that version and that pin.
+    fn upgrade(word: &str, installed: &str, pin: &str) -> Result<String> {
+        let system = System::described_by("ID=debian").unwrap();
+        let mut host = Host::bare(system.clone(), Layout::new(system.distro, None, None));
+        host.salt = Some(Salt { form: InstalledForm::Packages, version: installed.into(), home: None, names: None });
+        host.receipt.pin = Wanted::parse(pin);
+        let (kind, version) = (Some(RequestedType::Stable), Wanted::parse(word));
+        let request = Request { goal: Goal::Upgrade, kind, version, ..Request::default() };
+        let offers = ["3008.1", "3008.2", "3009.0~rc1", "3009.0~rc2"].map(String::from);
+        Situation::new(&request, &host, "/scratch".as_ref()).choose(&offers)
+    }
+
+    #[test]
+    fn an_upgrade_keeps_a_host_among_the_candidates_and_brings_no_other_to_them() {
+        assert_eq!(upgrade("", "3009.0~rc1", "").unwrap(), "3009.0~rc2");
+        assert_eq!(upgrade("3009", "3009.0~rc1", "3009").unwrap(), "3009.0~rc2");
+        assert_eq!(upgrade("", "3008.1", "").unwrap(), "3008.2");
+    }
+
+    #[test]
+    fn an_upgrade_that_an_exact_pin_holds_back_is_refused() {
+        assert_eq!(Status::of(&upgrade("", "3008.1", "3008.1").unwrap_err()), Status::Refused);
+        for (word, installed, pin) in [("", "3008.2", "3008.2"), ("3008", "3008.1", "3008.1"), ("", "3008.1", "3008")] {
+            assert_eq!(upgrade(word, installed, pin).unwrap(), "3008.2");
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::base::problem::refusal;
 use crate::base::shell::quote;
 use crate::base::text::listing;
 use crate::daemons::access;
@@ -18,7 +19,7 @@ use crate::model::salt::Salt;
 use crate::model::source::InstalledForm;
 use crate::model::step::{self, Steps};
 use crate::os::Account;
-use crate::sources::pip;
+use crate::sources::{carry, origins, pip, pip_files, trust};
 
 const TREE_MARK_TEXT: &str =
     "minion-bootstrap installed this Salt. Its uninstall leaves a folder without this file alone.\n";
@@ -55,22 +56,27 @@ pub fn plan(situation: &Situation, steps: &mut Steps) -> Result<()> {
             situation.host.pending([Action::MakeFolder { path: logs.clone(), access: Access::Everyone }]),
         );
     }
-    if request.installs() && lacks_pip_packages(situation) {
-        let wanted = wanted_pip_packages(situation);
+    if request.installs() {
+        carry::finish(situation, steps);
+    }
+    if lacks_pip_packages(situation) {
+        let (wanted, copies) = wanted_pip_packages(situation)?;
         let summary = format!("install {} into Salt's Python", listing(&wanted.packages));
-        let install = pip::install_extras(situation, salt, &wanted);
-        steps.add(
-            summary,
-            [situation.host.note_restarts(&Daemon::ALL), install.into(), Action::Note(Fact::Pip(wanted))],
-        );
+        let (install, prune) =
+            (pip::install_extras(situation, salt, &wanted), pip_files::prune(host, &wanted.packages));
+        let (before, after) = (host.note_restarts(&Daemon::ALL), Action::Note(Fact::Pip(wanted)));
+        steps.add(summary, [vec![before], copies, install, vec![after], prune].concat());
+    } else if request.installs() {
+        steps.note(host.new_facts([Fact::Pip(origins::pip(situation))]));
     }
     let so_far = host.after(step::actions(steps));
     steps.add("give each daemon's files to its user", access::plan(&so_far));
     if let Some(path) = host.layout.own_copy().filter(|_| request.installs() && !host.own_copy_is_current) {
-        steps.add_optional(
-            format!("copy this program to {}", path.display()),
-            host.pending([Action::Track(path.into()), Action::CopySelf(path.into())]),
-        );
+        let mut copy = host.pending([Action::Track(path.into()), Action::CopySelf(path.into())]);
+        if let Some(manager) = host.system.manager {
+            copy = manager.with_writable_system(&situation.packaging(), copy);
+        }
+        steps.add_optional(format!("copy this program to {}", path.display()), copy);
     }
     Ok(())
 }
@@ -115,20 +121,34 @@ fn add_user(situation: &Situation) -> Result<Vec<Action>> {
     Ok([Action::Note(Fact::UserAdded)].into_iter().chain(commands).collect())
 }
 
-/// Those recorded, and those asked for now in place of any of the same name.
-fn wanted_pip_packages(situation: &Situation) -> Pip {
-    let (recorded, asked) = (&situation.host.receipt.pip, &situation.request.pip_packages);
-    let mut packages = recorded.packages.clone();
-    packages.retain(|old| asked.contains(old) || !asked.iter().any(|new| pip::name_of(new) == pip::name_of(old)));
-    packages.extend(asked.iter().filter(|new| !recorded.packages.contains(new)).cloned());
+/// Those recorded, and those asked for now in place of any of the same name; and the actions that copy their files.
+fn wanted_pip_packages(situation: &Situation) -> Result<(Pip, Vec<Action>)> {
+    let asked = situation.request.pip_packages.iter().map(|requirement| pip_files::keep(situation, requirement));
+    let (asked, copies): (Vec<String>, Vec<_>) =
+        asked.map(|kept| kept.map(|kept| (kept.requirement, kept.copy))).collect::<Result<_>>()?;
+    let mut wanted = origins::pip(situation);
+    let is_replaced = |old: &String| asked.iter().any(|new| pip::name_of(new) == pip::name_of(old));
+    wanted.packages.retain(|old| asked.contains(old) || !is_replaced(old));
+    wanted.packages.extend(asked.iter().filter(|new| !situation.host.receipt.pip.packages.contains(new)).cloned());
     let python = situation.host.salt.as_ref().and_then(|salt| salt.python(&situation.host.disk));
-    let index = situation.request.pip_index.clone().or(recorded.index.clone());
-    Pip { packages, index, python, lost: false, ..recorded.clone() }
+    Ok((Pip { python, lost: false, ..wanted }, copies.concat()))
 }
 
+/// Refuses, before the run begins, the Python packages that it could not install at its end.
+pub fn check_pip_packages(situation: &Situation) -> Result<()> {
+    let Situation { request, host, .. } = situation;
+    wanted_pip_packages(situation)?;
+    if !request.installs() && !request.pip_packages.is_empty() && host.salt.is_none() {
+        return Err(refusal("--pip-package needs a Salt to install into, and -C installs none", "leave -C out"));
+    }
+    if lacks_pip_packages(situation) { trust::check_python_packages(situation) } else { Ok(()) }
+}
+
+/// With `-C`, only those that the run names count.
 pub fn lacks_pip_packages(situation: &Situation) -> bool {
-    let (recorded, wanted) = (&situation.host.receipt.pip, wanted_pip_packages(situation));
-    if wanted.packages.is_empty() || !situation.request.installs() {
+    let (request, recorded) = (situation.request, &situation.host.receipt.pip);
+    let Ok((wanted, _)) = wanted_pip_packages(situation) else { return true };
+    if wanted.packages.is_empty() || (!request.installs() && request.pip_packages.is_empty()) {
         return false;
     }
     if recorded.lost || wanted.packages != recorded.packages || wanted.python != recorded.python {
@@ -144,8 +164,7 @@ pub fn lacks_pip_packages(situation: &Situation) -> bool {
 /// False where the names on disk cannot tell: for a path, an address, or a requirement with a condition.
 fn is_unmet(requirement: &str, installed: &[Distribution]) -> bool {
     let name = pip::name_of(requirement);
-    let is_file = ["-whl", "-zip", "-gz", "-tgz", "-bz2"].iter().any(|ending| name.ends_with(ending));
-    if is_file || !name.starts_with(char::is_alphanumeric) || name.contains('/') || requirement.contains(';') {
+    if pip_files::split(requirement).is_some() || name.contains('/') || requirement.contains(';') {
         return false;
     }
     // To pip, 1.16 and 1.16.0 are one version.

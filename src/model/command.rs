@@ -18,10 +18,12 @@ pub enum Limit {
     Standstill(Duration),
 }
 
-/// Tells a failure that concerns only some other package, and so is a warning.
+/// Tells a failure that concerns only some other package or repository, and so is a warning.
 #[derive(Clone, Debug)]
 pub struct ToleratedFailure {
-    /// A phrase of the line that names the other package.
+    /// Such as "a package".
+    pub subject: &'static str,
+    /// A phrase of the line that names it.
     pub sign: &'static str,
     /// Succeeds if the command has done what we wanted of it all the same.
     pub proof: Option<Command>,
@@ -148,7 +150,11 @@ impl Command {
     }
 
     pub fn excused_when(self, sign: &'static str, proof: Option<Command>) -> Self {
-        Self { excuse: Some(Box::new(ToleratedFailure { sign, proof })), ..self }
+        Self { excuse: Some(Box::new(ToleratedFailure { subject: "a package", sign, proof })), ..self }
+    }
+
+    pub fn excused_for_a_repository_when(self, sign: &'static str) -> Self {
+        Self { excuse: Some(Box::new(ToleratedFailure { subject: "a repository", sign, proof: None })), ..self }
     }
 
     /// Has `wrapper` run this command, whose words become its last arguments. All else about the command stays.

@@ -2,4 +2,6 @@
 
 mod forward_proxy;
 pub mod http;
+#[cfg(test)]
+mod tests;
 mod tls;

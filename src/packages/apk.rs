@@ -7,6 +7,10 @@ use crate::model::command::Command;
 use crate::model::version::{Version, Wanted};
 use crate::os::Disk;
 
+/// In the last line of a transaction that has run to its end, as in `1 error; 9 MiB in 20 packages`. apk counts every
+/// broken package on the host as an error of each transaction.
+const SUMMARY: &str = "iB in ";
+
 pub struct Apk;
 
 impl PackageManager for Apk {
@@ -39,11 +43,11 @@ impl PackageManager for Apk {
         let limit = if wanted.is_series() { format!("~{wanted}") } else { format!("={}", pin.version) };
         let (entries, world) = (names(pin.packages).map(|name| format!("{name}{limit}")), world(context.disk));
         let missing: Vec<String> = entries.filter(|entry| !world.contains(entry)).collect();
-        if missing.is_empty() { Vec::new() } else { vec![apk("add").args(missing).into()] }
+        if missing.is_empty() { Vec::new() } else { vec![add(pin.packages).args(missing).into()] }
     }
 
     fn refresh(&self, _context: &Context) -> Vec<Action> {
-        vec![apk("update").into()]
+        vec![apk("update").excused_for_a_repository_when("WARNING: ").into()]
     }
 
     fn offers(&self, _context: &Context, package: &str) -> Command {
@@ -56,10 +60,10 @@ impl PackageManager for Apk {
 
     fn install(&self, _context: &Context, packages: &[Package]) -> Vec<Action> {
         let mut actions =
-            vec![apk("add").args(packages.iter().map(|package| package.spelled("="))).uninterruptible().into()];
+            vec![add(packages).args(packages.iter().map(|package| package.spelled("="))).uninterruptible().into()];
         // Named again without their versions, they are free to be upgraded.
         if packages.iter().any(|package| package.version.is_some()) {
-            actions.push(apk("add").args(names(packages)).uninterruptible().into());
+            actions.push(add(packages).args(names(packages)).uninterruptible().into());
         }
         actions
     }
@@ -70,11 +74,18 @@ impl PackageManager for Apk {
     }
 
     fn upgrade_system(&self, _context: &Context) -> Vec<Action> {
-        vec![apk("upgrade").uninterruptible().into()]
+        vec![apk("upgrade").excused_when(SUMMARY, None).uninterruptible().into()]
     }
 
     fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
-        vec![apk("del").args(purge.then_some("--purge")).args(packages).uninterruptible().into()]
+        vec![
+            apk("del")
+                .args(purge.then_some("--purge"))
+                .args(packages)
+                .excused_when(SUMMARY, None)
+                .uninterruptible()
+                .into(),
+        ]
     }
 
     /// `apk del` only takes a name out of the world file. What is then no longer needed goes, and the rest stays.
@@ -86,6 +97,14 @@ impl PackageManager for Apk {
 
 fn world(disk: &Disk) -> Vec<String> {
     disk.text("/etc/apk/world").unwrap_or_default().split_whitespace().map(String::from).collect()
+}
+
+fn add(packages: &[Package]) -> Command {
+    apk("add").excused_when(SUMMARY, Some(check_whole("/lib/apk/db/installed", packages)))
+}
+
+pub(super) fn check_whole(database: &str, packages: &[Package]) -> Command {
+    Command::script(include_str!("apk_check_whole.sh")).arg(database).args(packages.iter().map(|it| it.spelled("=")))
 }
 
 fn apk(verb: &str) -> Command {

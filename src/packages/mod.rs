@@ -21,7 +21,7 @@ mod zypper;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use self::other_sources::OtherSource;
+pub use self::other_sources::{OtherSource, is_salts_address};
 use crate::base::network::{Login, Network, Proxies};
 use crate::base::openpgp::Encoding;
 use crate::model::action::Action;
@@ -36,6 +36,7 @@ const ALL: &[&dyn PackageManager] = &[
     &apt::Apt,
     &apt_rpm::AptRpm,
     &dnf::Dialect::Dnf,
+    &dnf::Dialect::Dnf5,
     &dnf::Dialect::Tdnf,
     &dnf::Dialect::Yum,
     &emerge::Emerge,
@@ -139,6 +140,13 @@ pub struct RepositoryDefinition {
     pub deactivate: Vec<Action>,
 }
 
+pub struct Prerequisite {
+    pub package: Package,
+    /// Completes "install the package, which".
+    pub reason: &'static str,
+    pub install: Vec<Action>,
+}
+
 /// The version that later upgrades must stay on.
 pub struct Pin<'a> {
     /// `None` leaves the pin that is there, if any.
@@ -199,9 +207,14 @@ pub trait PackageManager: Sync {
         Proxies::default()
     }
 
-    /// If the package manager lacks the CA certificates for HTTPS: their package, and the actions that install it.
-    fn add_ca_store(&self, _context: &Context) -> Option<(Package, Vec<Action>)> {
+    /// A package that the host lacks and an install cannot do without, and the actions that install it.
+    fn prerequisite(&self, _context: &Context, _uses_repository: bool) -> Option<Prerequisite> {
         None
+    }
+
+    /// Wraps actions that write under `/usr`, on a host where only the package manager can make that writable.
+    fn with_writable_system(&self, _context: &Context, actions: Vec<Action>) -> Vec<Action> {
+        actions
     }
 
     /// `None` where the vendor has no repository.

@@ -65,3 +65,25 @@ fn a_packages_dependents_tell_what_pkg_no_longer_needs() {
 fn apk_is_given_the_packages_that_we_named_and_drops_their_dependencies_itself() {
     assert_eq!(unneeded("apk", "apk", "exit 1", &ADDED), ["htop"]);
 }
+
+#[test]
+fn apks_failure_is_excused_only_if_our_own_packages_are_whole() {
+    let database = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&database, "C:a\nP:salt\nV:3007.1-r0\n\nC:b\nP:theirs\nV:1-r0\nf:s\n\nC:c\nP:salt-api\nV:3007.1-r0\n\n")
+        .unwrap();
+    let is_whole = |name: &str, version: Option<&str>| {
+        let package = Package { name: name.into(), version: version.map(String::from) };
+        let check = apk::check_whole(database.path().to_str().unwrap(), &[Package::any("salt-api"), package]);
+        programs::run(&check, |_| ()).unwrap().status.success()
+    };
+    assert!(is_whole("salt", Some("3007.1-r0")) && is_whole("salt", None));
+    assert!(!is_whole("salt", Some("3008.1-r0")) && !is_whole("theirs", None) && !is_whole("salt-minion", None));
+}
+
+#[test]
+fn tdnfs_own_listing_serves_where_rpm_is_missing() {
+    let listing = "Loaded plugin: tdnfrepogpgcheck\npython3.11-x.noarch   1:2.0-1.ph5   @System\nsalt 3008.1-0\n";
+    let inventory = named("tdnf").unwrap().parse_inventory(listing);
+    let found: Vec<String> = inventory.iter().map(|(name, package)| format!("{name} {}", package.version)).collect();
+    assert_eq!(found, ["python3.11-x 2.0-1.ph5", "salt 3008.1-0"]);
+}

@@ -6,6 +6,7 @@ use super::repository;
 use crate::base::problem::failure;
 use crate::engine::Situation;
 use crate::model::action::{Action, Checksum};
+use crate::model::request::Goal;
 use crate::model::source::Origin;
 use crate::model::step::{Phase, Steps};
 use crate::os::Disk;
@@ -52,7 +53,13 @@ impl Folder {
                 (folder.display().to_string(), Some(names.collect()))
             }
         };
-        let exact = situation.wanted().filter(|wanted| !wanted.is_series()).map(|wanted| wanted.to_string());
+        // Without a list, an upgrade cannot tell whether the pinned release is the newest.
+        let wanted = if situation.request.goal == Goal::Upgrade {
+            situation.request.version.clone()
+        } else {
+            situation.wanted()
+        };
+        let exact = wanted.filter(|wanted| !wanted.is_series()).map(|wanted| wanted.to_string());
         let Some(mut names) = names else {
             let hint = "check the address; for a plain mirror, name a version in full, such as 3008.4";
             return exact.ok_or_else(|| failure(format!("{place} does not list its versions"), hint));
@@ -82,6 +89,13 @@ impl Folder {
         }
     }
 
+    pub fn is_plain_http(&self, situation: &Situation) -> bool {
+        match self {
+            Self::InRepository(_) => situation.repository.base.starts_with("http:"),
+            Self::Elsewhere(origin) => matches!(origin, Origin::Url(url) if url.starts_with("http:")),
+        }
+    }
+
     /// `what` is the file, such as "the archive".
     pub fn warning(&self, situation: &Situation, what: &str) -> Option<String> {
         match self {
@@ -90,7 +104,7 @@ impl Folder {
                 Some(format!("--installer-url has no checksums, so {what} is not checked; give --sha256"))
             }
             _ if repository::transport_is_verified(situation.request) => None,
-            _ => Some(format!("with -I or -l nothing vouches for {what} or its checksum; give --sha256")),
+            _ => Some(format!("with -I nothing vouches for {what} or its checksum; give --sha256")),
         }
     }
 }
@@ -105,7 +119,7 @@ fn names_in_record(output: &str) -> Option<Vec<String>> {
 fn names_in_page(page: &str) -> Option<Vec<String>> {
     let name = |after: &str| Some(after.split('"').next()?.trim_end_matches('/').rsplit('/').next()?.to_string());
     let names: Vec<String> = page.to_lowercase().split("href=\"").skip(1).filter_map(name).collect();
-    (!names.is_empty()).then_some(names)
+    names.iter().any(|name| name.starts_with(|c: char| c.is_ascii_digit())).then_some(names)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::base::network::with_escaped_login;
+use super::logins;
 use crate::base::secrets::without_logins;
 use crate::engine::Situation;
 use crate::model::command::Command;
@@ -21,10 +21,17 @@ fn origin(situation: &Situation) -> (String, String) {
     let recorded = situation.host.receipt.unpackaged_from(InstalledForm::Git);
     let earlier = recorded.filter(|_| situation.request.kind.is_none()).and_then(|salt| salt.version.split_once(' '));
     let (url, reference) = earlier.unwrap_or((SALT_REPOSITORY, "master"));
+    // The receipt has the address with its login blanked. An earlier release kept the login nowhere.
+    let whole = situation.host.receipt.origins.git_url.clone().filter(|whole| without_logins(whole) == url);
+    let url = whole.unwrap_or(url.into());
     let reference = git.reference.as_deref().unwrap_or(reference);
     let is_series =
         reference.len() == 4 && reference.starts_with("30") && reference.bytes().all(|byte| byte.is_ascii_digit());
-    (git.url.as_deref().unwrap_or(url).into(), format!("{reference}{}", if is_series { ".x" } else { "" }))
+    (git.url.clone().unwrap_or(url), format!("{reference}{}", if is_series { ".x" } else { "" }))
+}
+
+pub fn url(situation: &Situation) -> String {
+    origin(situation).0
 }
 
 pub fn version(situation: &Situation) -> String {
@@ -34,6 +41,7 @@ pub fn version(situation: &Situation) -> String {
 
 pub fn check_out(situation: &Situation) -> Vec<Command> {
     let ((url, reference), checkout, network) = (origin(situation), folder(situation), &situation.request.network);
+    let url = url.replace("://***@", "://");
     let mut git = Command::new("git")
         .env("GIT_TERMINAL_PROMPT", "0")
         .env("GIT_HTTP_LOW_SPEED_LIMIT", "1")
@@ -42,19 +50,44 @@ pub fn check_out(situation: &Situation) -> Vec<Command> {
     if network.insecure {
         git = git.env("GIT_SSL_NO_VERIFY", "1");
     }
-    git = git.transient_when(&["returned error: 5", "early EOF", "RPC failed"]);
+    let (git, bare) = logins::for_git(git.transient_when(&["returned error: 5", "early EOF", "RPC failed"]), &[url]);
     let inside = || git.clone().arg("-C").arg(&checkout);
     // These three can be repeated on a checkout that a crash, or -K, has left. Tags give Salt its version.
     let partial = situation.request.git.partial.then_some("--filter=blob:none");
     let mut pick = Command::script(include_str!("git_check_out.sh")).arg(&checkout).arg(reference);
-    pick.env = git.env.clone();
+    (pick.env, pick.secret_variables) = (git.env.clone(), git.secret_variables.clone());
     vec![
         git.clone().args(["init", "-q"]).arg(&checkout),
-        inside().args(["config", "remote.origin.url", &with_escaped_login(&url)]),
+        inside().args(["config", "remote.origin.url", &bare[0]]),
         inside()
             .args(["fetch", "-q", "--tags", "--force"])
             .args(partial)
             .args(["origin", "+refs/heads/*:refs/remotes/origin/*"]),
         pick,
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::{Host, System};
+    use crate::model::layout::Layout;
+    use crate::model::receipt::Unpackaged;
+    use crate::model::request::Request;
+
+    #[test]
+    fn a_later_run_has_the_login_of_the_first_in_a_variable_alone() {
+        let system = System::described_by("ID=debian").unwrap();
+        let mut host = Host::bare(system.clone(), Layout::new(system.distro, None, None));
+        let version = "https://***@git.example.com/salt v1".into();
+        host.receipt.unpackaged =
+            Some(Unpackaged { form: InstalledForm::Git, home: "/venv".into(), version, python: None });
+        host.receipt.origins.git_url = Some("https://me:sesame@git.example.com/salt".into());
+
+        let commands = check_out(&Situation::new(&Request::default(), &host, "/scratch".as_ref()));
+
+        assert!(commands[1].line().ends_with("remote.origin.url https://git.example.com/salt"));
+        assert!(commands[2].env.iter().any(|(_, value)| value.ends_with("password=sesame")));
+        assert!(commands.iter().all(|command| !command.to_string().contains("sesame")));
+    }
 }

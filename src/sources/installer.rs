@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::folders::Folder;
+use super::origins;
 use super::source::{Source, claim, recorded, stop_minion, verify};
 use crate::base::problem::refusal;
 use crate::engine::Situation;
@@ -93,8 +94,10 @@ impl Source for FromInstaller {
             None => source.file(situation, version, &name),
         };
         let file = situation.scratch.join(&name);
+        // Some of the vendor's packages are unsigned, and the user's own checksum is the stronger word.
+        let signature = if matches!(checksum, Checksum::Given(_)) { Vec::new() } else { self.installer.verify(&file) };
         let download = vec![Action::Download { from, checksum, to: file.clone() }];
-        plan.prepare.add(format!("download {name}"), [download, self.installer.verify(&file)].concat());
+        plan.prepare.add(format!("download {name}"), [download, signature].concat());
 
         let mut actions = [claim(situation, &host.layout.onedir()), stop_minion(situation, plan)?].concat();
         actions.extend(run(host, situation.scratch, self.installer, &file));
@@ -136,8 +139,8 @@ impl Source for FromInstaller {
     }
 }
 
-fn folder(situation: &Situation, installer: &dyn Installer) -> Folder {
-    situation.request.installers.clone().map_or(Folder::InRepository(installer.name()), Folder::Elsewhere)
+pub(super) fn folder(situation: &Situation, installer: &dyn Installer) -> Folder {
+    origins::installers(situation).map_or(Folder::InRepository(installer.name()), Folder::Elsewhere)
 }
 
 fn file_name(host: &Host, installer: &dyn Installer, version: &str) -> String {
@@ -167,12 +170,20 @@ fn run(host: &Host, scratch: &Path, installer: &dyn Installer, file: &Path) -> V
     actions
 }
 
-/// Leaves the installer of `version` in the folder `into`, for a rollback.
+/// Leaves the installer of the installed `version` in the folder `into`, for a rollback. That version already runs
+/// here, so it needs a signature only if nothing else vouches for the file. Empty if nothing can.
 pub fn save(situation: &Situation, installer: &dyn Installer, version: &str, into: &Path) -> Vec<Action> {
-    let name = file_name(situation.host, installer, version);
-    let (from, checksum) = folder(situation, installer).published_file(situation, version, &name);
-    let to = into.join(name);
-    [vec![Action::Download { from, checksum, to: to.clone() }], installer.verify(&to)].concat()
+    let (name, source) = (file_name(situation.host, installer, version), folder(situation, installer));
+    let (from, published) = source.published_file(situation, version, &name);
+    let (known, to) = (situation.host.receipt.origins.sha256.clone(), into.join(name));
+    let mut signature = Vec::new();
+    if known.is_none() && source.is_plain_http(situation) {
+        signature = installer.verify(&to);
+        if signature.is_empty() {
+            return Vec::new();
+        }
+    }
+    [vec![Action::Download { from, checksum: known.map_or(published, Checksum::Given), to }], signature].concat()
 }
 
 /// Runs what `save` has left.

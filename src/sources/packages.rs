@@ -103,16 +103,13 @@ impl Source for Packages {
         let Some(source) = manager.define_repository(&context).filter(|_| self.uses_repository(situation)) else {
             return Ok(steps);
         };
+        if repository::their_mirror(situation).is_some() {
+            return Ok(steps);
+        }
         let others = manager.other_sources(&context);
-        let ours = source.files.iter().filter_map(Action::tracked_path);
-        repository::refuse_to_leave_their_mirror(situation, ours.chain(others.iter().map(|other| &*other.path)))?;
         // A Salt that came from elsewhere, and can stay, needs no repository of ours.
         if !index_needed && others.is_empty() && !self.is_defined(situation) {
             return Ok(steps);
-        }
-        if let Some((package, install)) = manager.add_ca_store(&context).filter(|_| index_needed) {
-            let summary = format!("install {}, which {} needs for HTTPS", package.name, manager.name());
-            steps.add(summary, [vec![situation.note_installing(&[package])], install].concat());
         }
         let files = situation.host.pending(source.files);
         let mut key = Vec::new();
@@ -145,8 +142,10 @@ impl Source for Packages {
 
     fn look_up(&self, situation: &Situation) -> Result<Steps> {
         let mut steps = Steps::new(Phase::Prepare);
+        let theirs = if self.uses_repository(situation) { repository::their_mirror(situation) } else { None };
+        let place = theirs.map(|file| format!(" at the mirror in {}", file.display())).unwrap_or_default();
         steps.add(
-            "list the versions on offer",
+            format!("list the versions on offer{place}"),
             [situation.host.manager()?.offers(&situation.packaging(), &self.names.base)],
         );
         Ok(steps)

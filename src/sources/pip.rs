@@ -2,16 +2,19 @@
 
 use std::path::Path;
 
+use super::{logins, origins, pip_files};
 use crate::base::network::{authority_of, with_escaped_login};
-use crate::base::text::listing;
+use crate::base::secrets::without_logins;
 use crate::engine::Situation;
+use crate::model::access::Access;
+use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::receipt::Pip;
 use crate::model::salt::Salt;
 use crate::model::source::InstalledForm;
 
 /// Settings go in variables, where an index's password is not in the process list.
-fn configured(situation: &Situation, index: Option<&String>, command: Command) -> Command {
+pub(super) fn configured(situation: &Situation, command: Command) -> Command {
     let network = &situation.request.network;
     let mut command = command.env("PIP_DISABLE_PIP_VERSION_CHECK", "1").env("PIP_NO_INPUT", "1");
     // Any value switches the cache off, but pip before 19 crashes on one that means "true".
@@ -23,22 +26,23 @@ fn configured(situation: &Situation, index: Option<&String>, command: Command) -
         let url = format!("file://{}", wheels.display().to_string().replace('%', "%25").replace(' ', "%20"));
         return command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", url);
     }
-    if let Some(index) = index {
-        command = command.env("PIP_INDEX_URL", with_escaped_login(index));
-        if network.insecure || index.starts_with("http:") {
-            command = command.env("PIP_TRUSTED_HOST", authority_of(index));
-        }
+    let Pip { index, extra_indexes, .. } = origins::pip(situation);
+    let spelled = |index: &String| with_escaped_login(index).replace(' ', "%20");
+    let unverified = index.iter().chain(&extra_indexes).filter(|index| network.insecure || index.starts_with("http:"));
+    let lists: [(_, Vec<String>); 3] = [
+        ("PIP_INDEX_URL", index.iter().map(|index| with_escaped_login(index)).collect()),
+        ("PIP_EXTRA_INDEX_URL", extra_indexes.iter().map(spelled).collect()),
+        ("PIP_TRUSTED_HOST", unverified.map(|index| authority_of(index)).collect()),
+    ];
+    for (name, values) in lists.iter().filter(|(_, values)| !values.is_empty()) {
+        command = command.env(name, values.join(" "));
     }
     network.ca_file.iter().fold(command, |command, file| command.env("PIP_CERT", file))
 }
 
 pub fn pip(situation: &Situation, python: &Path) -> Command {
     let quiet = situation.request.git.quiet.then_some("--quiet");
-    configured(
-        situation,
-        situation.request.pip_index.as_ref(),
-        Command::new(python).args(["-I", "-m", "pip"]).args(quiet),
-    )
+    configured(situation, Command::new(python).args(["-I", "-m", "pip"]).args(quiet))
 }
 
 pub fn build_wheels(situation: &Situation, python: &Path, into: &Path) -> Command {
@@ -49,23 +53,6 @@ pub fn build_wheels(situation: &Situation, python: &Path, into: &Path) -> Comman
 /// rest of the install. Built first, it also shows at once whether the host lacks a compiler or Python's headers.
 pub fn build_timelib(situation: &Situation, python: &Path, into: &Path) -> Command {
     build_wheels(situation, python, into).args(["--no-deps", "timelib"]).env("CFLAGS", "-O0 -g0").may_fail()
-}
-
-/// What is fetched with nothing to vouch for it: neither Python packages nor git's commits are signed.
-pub fn warning_on_transport(situation: &Situation, form: InstalledForm) -> Option<String> {
-    let request = situation.request;
-    let is_unverified = |url: &String| request.network.insecure || url.starts_with("http:");
-    let uses_pip = matches!(form, InstalledForm::Pip | InstalledForm::Git) || !request.pip_packages.is_empty();
-    let mut sources = Vec::new();
-    if form == InstalledForm::Git && (request.network.insecure || request.git.url.as_ref().is_some_and(is_unverified)) {
-        sources.push("the git repository");
-    }
-    if uses_pip && request.pip_index.as_ref().is_some_and(is_unverified) {
-        sources.push("--pip-index");
-    }
-    (!sources.is_empty() && request.bundle.is_none()).then(|| {
-        format!("with -I or plain HTTP nothing vouches for what comes from {}: it has no signature", listing(sources))
-    })
 }
 
 /// Every pip names the versions that it has when it is asked for one that it has not; only some have `pip index`.
@@ -80,15 +67,18 @@ pub fn parse_offers(output: &str) -> Vec<String> {
 }
 
 /// Installs into the Python that Salt runs on.
-pub fn install_extras(situation: &Situation, salt: &Salt, extras: &Pip) -> Command {
+pub fn install_extras(situation: &Situation, salt: &Salt, extras: &Pip) -> Vec<Action> {
     let command = match (&salt.home, salt.form) {
         (Some(home), InstalledForm::Pip | InstalledForm::Git) => {
             Command::new(home.join("bin/python3")).args(["-I", "-m", "pip", "install"])
         }
         // Without --upgrade, salt-pip leaves another version of the package in place, and succeeds.
         (Some(home), form) => {
-            // salt-pip becomes the minion's user, who may write to a packaged Salt alone, and cannot read a bundle.
-            let as_minion = form == InstalledForm::Packages && situation.request.bundle.is_none();
+            // salt-pip becomes the minion's user, who may write to a packaged Salt alone, and cannot read our files.
+            let needs_our_files = |spec: &String| has_login(spec) || pip_files::split(spec).is_some();
+            let as_minion = form == InstalledForm::Packages
+                && situation.request.bundle.is_none()
+                && !extras.packages.iter().any(needs_our_files);
             let config = if as_minion { &situation.host.layout.config } else { situation.scratch };
             Command::new(situation.host.layout.program_in(home, "salt-pip"))
                 .env("SALT_CONFIG_DIR", config)
@@ -96,12 +86,39 @@ pub fn install_extras(situation: &Situation, salt: &Salt, extras: &Pip) -> Comma
         }
         (None, _) => Command::new("python3").env("PIP_BREAK_SYSTEM_PACKAGES", "1").args(["-I", "-m", "pip", "install"]),
     };
-    configured(situation, extras.index.as_ref(), command)
-        .args(extras.packages.iter().map(|package| with_escaped_login(package)))
+    with_requirements(situation, configured(situation, command), &extras.packages)
 }
 
-/// The project that a requirement names, in pip's own spelling; a path or an address stands for itself.
+fn has_login(requirement: &str) -> bool {
+    without_logins(requirement) != requirement
+}
+
+/// Has a command of pip's work on these requirements. Those with a login go in a file, and git's logins in variables.
+pub fn with_requirements(situation: &Situation, command: Command, requirements: &[String]) -> Vec<Action> {
+    let (private, public): (Vec<String>, _) = requirements.iter().cloned().partition(|spec| has_login(spec));
+    let command = command.args(public);
+    if private.is_empty() {
+        return vec![command.into()];
+    }
+    let (mut lines, mut starts, mut for_git) = (Vec::new(), Vec::new(), Vec::new());
+    for requirement in &private {
+        match requirement.split_once("git+") {
+            Some((name, address)) if !name.contains("://") => {
+                starts.push(format!("{name}git+"));
+                for_git.push(address.to_string());
+            }
+            _ => lines.push(with_escaped_login(requirement)),
+        }
+    }
+    let (command, bare) = logins::for_git(command, &for_git);
+    lines.extend(starts.into_iter().zip(bare).map(|(start, address)| start + &address));
+    let file = situation.scratch.join("requirements.txt");
+    vec![Action::write_untracked(&file, lines.join("\n") + "\n", Access::Owner), command.arg("-r").arg(&file).into()]
+}
+
+/// The project that a requirement names, in pip's own spelling; an address stands for itself.
 pub fn name_of(requirement: &str) -> String {
     let end = requirement.find(|c: char| "<>=!~[;@ ".contains(c)).filter(|end| !requirement[..*end].contains('/'));
-    requirement[..end.unwrap_or(requirement.len())].to_lowercase().replace(['_', '.'], "-")
+    let name = pip_files::project(requirement).unwrap_or(&requirement[..end.unwrap_or(requirement.len())]);
+    name.to_lowercase().replace(['_', '.'], "-")
 }

@@ -2,41 +2,40 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
+use crate::base::network::Url;
 use crate::base::openpgp::Encoding;
-use crate::base::problem::refusal;
 use crate::engine::Situation;
+use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::repository::VENDOR;
-use crate::model::request::{Goal, Request};
+use crate::model::request::Request;
+use crate::packages::is_salts_address;
 
 const VENDOR_FINGERPRINT: &str = "10857FFDD3F91EAE577A21D664CBBC8173D76B3F";
 
-/// `upgrade` keeps the host's source, so it must not leave a mirror that someone else set up.
-/// Nor does it adopt that mirror unasked, since we would then trust whichever key the mirror serves.
-pub fn refuse_to_leave_their_mirror<'a>(situation: &Situation, files: impl Iterator<Item = &'a Path>) -> Result<()> {
-    let Situation { request, host, .. } = situation;
-    if request.goal != Goal::Upgrade || request.mirror.is_some() {
-        return Ok(());
-    }
-    let known = host.receipt.mirror.as_deref().unwrap_or(VENDOR);
-    for path in files {
-        let text = host.disk.text(path).unwrap_or_default();
-        let words = text.lines().flat_map(|line| line.split('#').next().unwrap_or_default().split([' ', '\t', '=']));
-        let place_of = |word: &str| {
-            let place = word.split_once("://")?.1.split_once("/saltproject-")?.0;
-            Some(place.rsplit('@').next()?.to_string())
-        };
-        if let Some(mirror) = words.filter_map(place_of).find(|place| place != VENDOR && place != known) {
-            return Err(refusal(
-                format!("{} gets Salt from {mirror}, a mirror that we were not told of", path.display()),
-                format!("add `-R {mirror}` to stay with it, or -r to leave the host's sources and pins as they are"),
-            ));
+/// The file in which someone else has named a mirror of Salt's. Without `-R` their source stays as it is, with its key.
+pub fn their_mirror(situation: &Situation) -> Option<PathBuf> {
+    let (host, context) = (situation.host, situation.packaging());
+    let (Some(manager), None) = (host.system.manager, &situation.request.mirror) else { return None };
+    let ours = manager.define_repository(&context)?.files;
+    let in_our_place = ours.iter().filter_map(Action::tracked_path).map(|path| (path.into(), addresses_in(host, path)));
+    let mut files = manager.other_sources(&context).into_iter().map(|it| (it.path, it.addresses)).chain(in_our_place);
+    let is_theirs = |path: &Path, address: &str| {
+        let Some(url) = Url::parse(address).filter(|url| url.scheme.is_some()) else { return false };
+        match format!("{}{}", url.authority, url.path).split_once("/saltproject-") {
+            Some((place, _)) => place != VENDOR && place != situation.repository.place(),
+            // The vendor's earlier repositories are gone, and their mirrors have no current Salt.
+            None => path.file_stem() == Some("salt".as_ref()) && !is_salts_address(address),
         }
-    }
-    Ok(())
+    };
+    files.find(|(path, addresses)| addresses.iter().any(|address| is_theirs(path, address))).map(|(path, _)| path)
+}
+
+fn addresses_in(host: &Host, path: &Path) -> Vec<String> {
+    let text = host.disk.text(path).unwrap_or_default();
+    let values = text.lines().filter_map(|line| line.strip_prefix("URIs:").or(line.strip_prefix("baseurl")));
+    values.flat_map(|value| value.trim_start_matches([' ', '=']).split_whitespace()).map(String::from).collect()
 }
 
 pub fn transport_is_verified(request: &Request) -> bool {

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::source::{Source, claim, recorded, verify};
 use super::{git, pip};
+use crate::base::problem::refusal;
 use crate::engine::Situation;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -24,6 +25,10 @@ use crate::salt::bytecode;
 const OLDEST_PYTHON: &str = "3.9";
 /// For an earlier release that is named in full, on a Python that is named too.
 const OLDEST_PYTHON_OF_OLD_RELEASES: &str = "3.6";
+/// The bytes that an environment takes with pip. `venv` hides why pip could not be put in.
+const ROOM_FOR_PIP: u64 = 32 << 20;
+/// pip quotes none of these in the first lines of the commands that it writes, and `venv` refuses the colon.
+const UNUSABLE_IN_PATH: [char; 5] = ['$', '`', '"', '\\', ':'];
 
 pub struct Virtualenv {
     pub from_git: bool,
@@ -65,13 +70,14 @@ impl Virtualenv {
         situation.host.salt.is_some() && !situation.host.receipt.unfinished && !Self::changes_python(situation)
     }
 
-    /// Makes an environment from the Python that Salt will run on. The arguments of `venv` follow.
-    fn make_environment(situation: &Situation) -> Command {
+    /// Makes an environment from the Python that Salt will run on.
+    fn make_environment(situation: &Situation, folder: &Path, clears: bool) -> Command {
         let installed = Self::place(situation).join("bin/python3").display().to_string();
         let python = if Self::is_whole(situation) { Some(installed) } else { Self::host_python(situation) };
         let is_old_release = situation.wanted().is_some_and(|wanted| !wanted.is_series() && wanted.major() < 3008);
         let oldest = if python.is_some() && is_old_release { OLDEST_PYTHON_OF_OLD_RELEASES } else { OLDEST_PYTHON };
-        Command::script(include_str!("make_environment.sh")).arg(oldest).arg(python.unwrap_or_default())
+        let make = Command::script(include_str!("make_environment.sh")).arg(oldest).arg(python.unwrap_or_default());
+        make.args(clears.then_some("--clear")).arg(folder).needing_room(folder, ROOM_FOR_PIP)
     }
 
     /// The Python of a throwaway environment, which does the building.
@@ -138,7 +144,14 @@ impl Source for Virtualenv {
     }
 
     fn look_up(&self, situation: &Situation) -> Result<Steps> {
-        let mut steps = Steps::new(Phase::Prepare);
+        let (mut steps, place) = (Steps::new(Phase::Prepare), Self::place(situation).display().to_string());
+        if let Some(sign) = place.chars().find(|sign| UNUSABLE_IN_PATH.contains(sign) && situation.host.salt.is_none())
+        {
+            return Err(refusal(
+                format!("Python's virtual environments do not work in a path with a {sign}, such as {place}"),
+                "choose another folder with -V or --prefix",
+            ));
+        }
         if situation.request.bundle.is_some() {
             return Ok(steps);
         }
@@ -147,7 +160,7 @@ impl Source for Virtualenv {
         }
         steps.add(
             "make an environment to build in",
-            [Self::make_environment(situation).arg(situation.scratch.join("builder"))],
+            [Self::make_environment(situation, &situation.scratch.join("builder"), false)],
         );
         if !self.from_git {
             steps.add("list the versions on offer", [pip::offers(situation, &Self::builder(situation))]);
@@ -186,7 +199,7 @@ impl Source for Virtualenv {
         if !is_whole {
             // An environment that was there before us may hold other things.
             let ours = receipt.originals.get(&home) == Some(&None);
-            actions.push(Self::make_environment(situation).args(ours.then_some("--clear")).arg(&home).into());
+            actions.push(Self::make_environment(situation, &home, ours).into());
             actions.push(Action::TryOut(Command::new(home.join("bin/pip")).arg("--version")));
         }
         let python = home.join("bin/python3");

@@ -3,6 +3,7 @@
 use std::env::consts::ARCH;
 use std::fs;
 use std::io::Read;
+use std::path::Path;
 
 use crate::model::places::Places;
 
@@ -34,6 +35,13 @@ pub fn runs_vendor_builds() -> bool {
     let files = ["/lib", "/lib64"].into_iter().flat_map(fs::read_dir).flatten().flatten();
     let mut names = files.filter_map(|file| file.file_name().into_string().ok());
     names.any(|name| name.starts_with("ld-linux") || name.starts_with("ld64.so"))
+}
+
+/// What any user can still write there. `None` if the path does not exist.
+#[allow(clippy::useless_conversion, reason = "the types differ between systems")]
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let found = nix::sys::statvfs::statvfs(path).ok().filter(|found| found.blocks() > 0)?;
+    Some(u64::from(found.blocks_available()).saturating_mul(found.fragment_size().into()))
 }
 
 pub fn host_name() -> String {

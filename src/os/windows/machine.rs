@@ -44,8 +44,17 @@ fn tidy(path: &str) -> PathBuf {
     Path::new(path.trim_matches('"')).components().collect()
 }
 
+/// Windows on ARM runs this program in an emulator, which shows it the machine that it was built for.
 pub fn architecture_of_programs() -> &'static str {
-    ARCH
+    match registry::text(registry::ENVIRONMENT, "PROCESSOR_ARCHITECTURE").as_deref() {
+        Some("ARM64") => "aarch64",
+        _ => ARCH,
+    }
+}
+
+/// The tools that we run here say themselves that a disk is full.
+pub fn free_bytes(_path: &Path) -> Option<u64> {
+    None
 }
 
 pub fn runs_vendor_builds() -> bool {

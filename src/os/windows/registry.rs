@@ -8,7 +8,7 @@ use super::raw::{text_of, wide};
 use crate::model::windows::InstalledProgram;
 
 const PROGRAMS: &str = r"SOFTWARE\Microsoft\Windows\CurrentVersion\Uninstall";
-const ENVIRONMENT: &str = r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment";
+pub const ENVIRONMENT: &str = r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment";
 
 /// With its variables expanded. An empty value counts as absent.
 pub fn text(key: &str, name: &str) -> Option<String> {

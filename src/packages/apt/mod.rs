@@ -1,14 +1,18 @@
 //! apt and dpkg.
 
 mod bundle;
+mod hooks;
 mod policy;
 mod sources;
+mod transport;
 
 use std::path::{Path, PathBuf};
 
 use super::{
-    Collector, Context, Installed, Inventory, OtherSource, Package, PackageManager, Pin, RepositoryDefinition,
+    Collector, Context, Installed, Inventory, OtherSource, Package, PackageManager, Pin, Prerequisite,
+    RepositoryDefinition,
 };
+use crate::base::network::Proxies;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::places::ONEDIR;
@@ -79,9 +83,17 @@ impl PackageManager for Apt {
         [PathBuf::from("/etc/apt/auth.conf")].into_iter().chain(parts).collect()
     }
 
-    fn add_ca_store(&self, context: &Context) -> Option<(Package, Vec<Action>)> {
+    fn proxies(&self, disk: &Disk) -> Proxies {
+        transport::proxies(disk)
+    }
+
+    fn with_writable_system(&self, context: &Context, actions: Vec<Action>) -> Vec<Action> {
+        hooks::around(context.disk, actions)
+    }
+
+    fn prerequisite(&self, context: &Context, uses_repository: bool) -> Option<Prerequisite> {
         let network = &context.network;
-        let needs_store = !(network.insecure || network.plain_http || network.ca_file.is_some());
+        let needs_store = uses_repository && !(network.insecure || network.plain_http || network.ca_file.is_some());
         // A host that we could not look at has no packages at all.
         let lacks_package = !context.installed.is_empty() && !context.installed.contains_key(CA_PACKAGE);
         if !needs_store || !lacks_package || context.disk.exists("/etc/ssl/certs/ca-certificates.crt") {
@@ -90,7 +102,7 @@ impl PackageManager for Apt {
         let package = Package::any(CA_PACKAGE);
         let refresh = tool("apt-get", context).arg("update").may_fail().into();
         let actions = [vec![refresh], self.repair(context), self.install(context, std::slice::from_ref(&package))];
-        Some((package, actions.concat()))
+        Some(Prerequisite { package, reason: "apt needs for HTTPS", install: actions.concat() })
     }
 
     fn define_repository(&self, context: &Context) -> Option<RepositoryDefinition> {
@@ -134,11 +146,11 @@ impl PackageManager for Apt {
     }
 
     fn forbid_starts(&self, context: &Context) -> Vec<Action> {
-        policy::begin(context.disk)
+        hooks::around(context.disk, policy::begin(context.disk))
     }
 
     fn allow_starts(&self, context: &Context) -> Vec<Action> {
-        policy::end(context.disk)
+        hooks::around(context.disk, policy::end(context.disk))
     }
 
     fn repair(&self, context: &Context) -> Vec<Action> {
@@ -149,7 +161,7 @@ impl PackageManager for Apt {
         let unfinished =
             context.installed.iter().filter(|(name, package)| name.starts_with("salt-") && !package.complete);
         let versions: Vec<&str> = unfinished.map(|(_, package)| package.version.as_str()).collect();
-        holding_old_scripts(context, &versions, vec![configure_unpacked(context).into()])
+        holding_old_scripts(context, &versions, hooks::around(context.disk, vec![configure_unpacked(context).into()]))
     }
 
     fn install(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
@@ -182,7 +194,10 @@ impl PackageManager for Apt {
     fn install_saved(&self, context: &Context, folder: &Path) -> Vec<Action> {
         super::with_systemd_offline(
             context,
-            vec![dpkg().args(["--force-confold", "--recursive", "--install"]).arg(folder).into()],
+            hooks::around(
+                context.disk,
+                vec![dpkg().args(["--force-confold", "--recursive", "--install"]).arg(folder).into()],
+            ),
         )
     }
 
@@ -197,11 +212,12 @@ impl PackageManager for Apt {
             return self.remove(context, packages, false);
         }
         // One command does both, since it outlives a kill of us, and the next run would find no Salt to switch from.
-        vec![remove("--remove", packages).run_by(Command::script(include_str!("finish_removal.sh"))).into()]
+        let remove = remove("--remove", packages).run_by(Command::script(include_str!("finish_removal.sh")));
+        hooks::around(context.disk, vec![remove.into()])
     }
 
-    fn remove(&self, _context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
-        vec![remove(if purge { "--purge" } else { "--remove" }, packages).into()]
+    fn remove(&self, context: &Context, packages: &[String], purge: bool) -> Vec<Action> {
+        hooks::around(context.disk, vec![remove(if purge { "--purge" } else { "--remove" }, packages).into()])
     }
 
     fn purge_removed(&self, packages: &[String]) -> Vec<Action> {
@@ -239,6 +255,9 @@ impl Apt {
             // apt cannot reinstall a package that is only unpacked, so it first has to finish it.
             let as_usual = Context { interrupted: false, ..context.clone() };
             return vec![install_now(&as_usual, &["--fix-broken"], packages).into()];
+        }
+        if hooks::are_needed(context.disk) {
+            return Vec::new();
         }
         let is_first = !context.installed.contains_key(BASE) && !self.download(context, packages).is_empty();
         let Some(version) = version_of_base(packages).filter(|_| is_first) else { return Vec::new() };
@@ -322,18 +341,13 @@ fn tool(program: &str, context: &Context) -> Command {
     let mut settings = vec!["Acquire::Languages=none".into()];
     if program == "apt-get" {
         settings.extend(["Acquire::Retries=3".into(), "Acquire::http::Timeout=30".to_string()]);
-        let host = context.repository.host.split(':').next().unwrap_or_default();
-        if context.network.insecure {
-            settings.extend(["Peer", "Host"].map(|check| format!("Acquire::https::{host}::Verify-{check}=false")));
-        }
-        settings.extend(
-            context.network.ca_file.iter().map(|file| format!("Acquire::https::{host}::CaInfo={}", file.display())),
-        );
+        settings.extend(transport::without_tls_checks(context));
     }
     if context.bundle.is_some() {
         settings.extend(bundle::private_settings(&context.scratch));
     }
-    settings.iter().fold(unattended(Command::new(program)).arg("-q").transient_when(TRANSIENT), option)
+    let tool = settings.iter().fold(unattended(Command::new(program)).arg("-q").transient_when(TRANSIENT), option);
+    if program == "apt-get" { transport::with_ca_file(context, tool) } else { tool }
 }
 
 /// apt fails when any repository is dead, and succeeds when Salt's cannot be reached. Only Salt's matters here.
@@ -344,8 +358,7 @@ fn update(apt_get: Command, context: &Context) -> Command {
     let unreadable = ["The list of sources could not be read", "No space left on device"].map(String::from);
     // The cause follows an `Err:` line, indented. apt does not sum it up if another repository's fault comes first.
     let unfetched = format!("{base}/saltproject-deb stable InRelease\n  ");
-    apt_get
-        .arg("update")
+    transport::with_temporary_folder(context, apt_get.arg("update"))
         .may_fail()
         .failed_when(complaints.iter().map(|words| format!("{words}{base}")).chain(unreadable).chain([unfetched]))
 }

@@ -75,7 +75,7 @@ fn live_lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// In either format, no other word has a colon with a slash after it.
-fn addresses(text: &str) -> BTreeSet<String> {
+pub fn addresses(text: &str) -> BTreeSet<String> {
     let words = live_lines(text).flat_map(str::split_whitespace);
     words
         .filter(|word| word.contains(":/"))

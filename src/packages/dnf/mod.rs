@@ -6,12 +6,15 @@ mod tdnf;
 
 use std::path::Path;
 
-use super::{Collector, Context, Inventory, OtherSource, Package, PackageManager, Pin, RepositoryDefinition, rpm};
-use crate::base::network::Login;
+use super::{
+    Collector, Context, Inventory, OtherSource, Package, PackageManager, Pin, Prerequisite, RepositoryDefinition, rpm,
+};
+use crate::base::network::{Login, Proxies};
+use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::version::Wanted;
-use crate::os::Disk;
+use crate::os::{Disk, env};
 
 const BUSY: &[&str] = &["already locked by", "transaction lock", "holding the yum lock"];
 const TRANSIENT: &[&str] = &["Status code: 50", "HTTPS Error 50", "Timeout was reached", "Transferred a partial file"];
@@ -19,6 +22,8 @@ const TRANSIENT: &[&str] = &["Status code: 50", "HTTPS Error 50", "Timeout was r
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     Dnf,
+    /// By its own name, where `tdnf` is only a link to it.
+    Dnf5,
     Yum,
     Tdnf,
 }
@@ -27,17 +32,35 @@ impl PackageManager for Dialect {
     fn name(&self) -> &'static str {
         match self {
             Self::Dnf => "dnf",
+            Self::Dnf5 => "dnf5",
             Self::Yum => "yum",
             Self::Tdnf => "tdnf",
         }
     }
 
     fn inventory(&self) -> Command {
-        rpm::inventory()
+        if *self == Self::Tdnf && !env::has_program("rpm") { tdnf::inventory() } else { rpm::inventory() }
     }
 
     fn parse_inventory(&self, output: &str) -> Inventory {
-        rpm::parse_inventory(output)
+        rpm::parse_inventory(&tdnf::as_rpm_lists(output))
+    }
+
+    fn proxies(&self, disk: &Disk) -> Proxies {
+        let file = match self {
+            Self::Dnf | Self::Dnf5 => "/etc/dnf/dnf.conf",
+            Self::Yum => "/etc/yum.conf",
+            Self::Tdnf => "/etc/tdnf/tdnf.conf",
+        };
+        Proxies::for_all(repository::proxy(&disk.text(file).unwrap_or_default()))
+    }
+
+    /// tdnf needs rpm's library alone, so Photon's small images lack the program.
+    fn prerequisite(&self, context: &Context, _uses_repository: bool) -> Option<Prerequisite> {
+        let package = Package::any("rpm");
+        let is_missing = *self == Self::Tdnf && !context.installed.is_empty() && !context.installed.contains_key("rpm");
+        let install = vec![self.unattended().args(["install", "rpm"]).uninterruptible().into()];
+        is_missing.then_some(Prerequisite { package, reason: "checks keys and packages", install })
     }
 
     fn is_unedited(&self, file: &Path) -> Option<Command> {
@@ -72,10 +95,11 @@ impl PackageManager for Dialect {
         match self {
             _ if context.bundle.is_some() => Vec::new(),
             Self::Yum => vec![self.tool(context).args(["makecache", "fast"]).into()],
-            Self::Dnf => vec![self.tool(context).args(["--refresh", "makecache"]).into()],
+            Self::Dnf | Self::Dnf5 => vec![self.tool(context).args(["--refresh", "makecache"]).into()],
             Self::Tdnf => {
-                let refresh = self.tool(context).args(["--refresh", "makecache"]).into();
-                [tdnf::copy_sources(context), vec![refresh]].concat()
+                let refresh = self.tool(context).args(["--refresh", "makecache"]);
+                let refresh = refresh.failed_when(["Failed to synchronize cache for repo 'Salt'".into()]);
+                [tdnf::copy_sources(context), vec![refresh.into()]].concat()
             }
         }
     }
@@ -88,7 +112,7 @@ impl PackageManager for Dialect {
             ["--disablerepo=*", "--enablerepo=salt"].iter().filter(|_| repository::is_defined(context.disk));
         let tool = self.tool(context).args(only_ours);
         match self {
-            Self::Dnf => query(tool, package),
+            Self::Dnf | Self::Dnf5 => query(tool, package),
             Self::Yum => tool.args(["--quiet", "--showduplicates", "list", package]).may_fail(),
             Self::Tdnf => tool.args(["list", package]).may_fail(),
         }
@@ -106,7 +130,7 @@ impl PackageManager for Dialect {
     fn download(&self, context: &Context, packages: &[Package]) -> Vec<Action> {
         match (&context.bundle, self) {
             (Some(folder), _) => vec![bundle::select(context, folder, packages)],
-            (None, Self::Dnf) => {
+            (None, Self::Dnf | Self::Dnf5) => {
                 vec![self.tool(context).args(["install", "--downloadonly"]).args(specs(packages)).into()]
             }
             (None, _) => Vec::new(),
@@ -144,18 +168,20 @@ impl PackageManager for Dialect {
     }
 
     fn save_installed(&self, context: &Context, packages: &[Package], into: &Path) -> Vec<Action> {
-        let download = self.tool(context).args(["reinstall", "--downloadonly"]);
+        let (set_up, tool) = self.past_the_pin(context, self.tool(context));
+        let download = tool.args(["reinstall", "--downloadonly"]);
         // dnf 4 remembers the paths that it has downloaded to, and deletes them at its next install.
         let (incoming, saved) = (into.join("incoming"), into.join("saved"));
         let download = match self {
-            Self::Dnf => download.arg(format!("--setopt=destdir={}", incoming.display())),
+            Self::Dnf | Self::Dnf5 => download.arg(format!("--setopt=destdir={}", incoming.display())),
             Self::Yum | Self::Tdnf => download.arg(format!("--downloaddir={}", incoming.display())),
         };
-        vec![
-            download.args(specs(packages)).into(),
-            rpm::check_saved(into),
-            Action::Rename { from: incoming, to: saved },
-        ]
+        let folder = Action::MakeFolder { path: incoming.clone(), access: Access::Owner };
+        let download = download.args(specs(packages)).into();
+        set_up
+            .into_iter()
+            .chain([folder, download, rpm::check_saved(into), Action::Rename { from: incoming, to: saved }])
+            .collect()
     }
 
     fn install_saved(&self, context: &Context, folder: &Path) -> Vec<Action> {
@@ -171,16 +197,20 @@ impl PackageManager for Dialect {
     }
 
     fn collector(&self, context: &Context, key: Option<&Path>) -> Option<Box<dyn Collector>> {
-        (*self == Self::Dnf).then(|| Box::new(bundle::PrivateDnf::new(context, key)) as _)
+        self.is_dnf().then(|| Box::new(bundle::PrivateDnf::new(context, key)) as _)
     }
 }
 
 impl Dialect {
+    fn is_dnf(self) -> bool {
+        matches!(self, Self::Dnf | Self::Dnf5)
+    }
+
     fn unattended(self) -> Command {
         // With `exit_on_lock` we do the waiting for a lock; dnf 5 ignores it, and waits by itself.
-        // With `skip_if_unavailable` a run goes on when a repository is dead. Ours says otherwise of itself.
+        // With `skip_if_unavailable` a run goes on when a repository is dead. `tool` says otherwise of ours.
         let settings = match self {
-            Self::Dnf => &["exit_on_lock=1", "skip_if_unavailable=1", "install_weak_deps=0"][..],
+            Self::Dnf | Self::Dnf5 => &["exit_on_lock=1", "skip_if_unavailable=1", "install_weak_deps=0"][..],
             Self::Yum => &["exit_on_lock=1", "skip_missing_names_on_install=0"],
             Self::Tdnf => &[],
         };
@@ -195,7 +225,7 @@ impl Dialect {
         }
         // The filters that pin Salt are for later upgrades. We name the version that we want.
         let past_the_filters = match self {
-            Self::Dnf => &["--setopt=disable_excludes=salt"][..],
+            Self::Dnf | Self::Dnf5 => &["--setopt=disable_excludes=salt"][..],
             Self::Yum => &["--disableexcludes=salt", "--setopt=salt.includepkgs=salt*"],
             Self::Tdnf => return self.unattended().args(tdnf::use_copied_sources(context)),
         };
@@ -214,7 +244,7 @@ impl Dialect {
         let change = |verb, packages: &[Package]| tool.clone().arg(verb).args(specs(packages)).uninterruptible().into();
         // dnf alone goes back to an earlier version when asked to install it.
         let older: Vec<Package> = packages.iter().filter(|package| context.downgrades(package)).cloned().collect();
-        let mut actions = Vec::from_iter((self != Self::Dnf && !older.is_empty()).then(|| change("downgrade", &older)));
+        let mut actions = Vec::from_iter((!self.is_dnf() && !older.is_empty()).then(|| change("downgrade", &older)));
         actions.push(change("install", packages));
         // The database lists a package before its last scriptlets have run.
         actions.extend(context.interrupted.then(|| change("reinstall", packages)));

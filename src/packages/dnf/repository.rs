@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::base::network::Login;
+use crate::base::network::{Login, with_login};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::repository::Repository;
@@ -27,7 +27,8 @@ pub fn is_defined(disk: &Disk) -> bool {
 
 pub fn entry(repository: &Repository, key: &Path) -> String {
     let login = repository.login.as_ref().map(rpm::login_lines).unwrap_or_default();
-    format!("{}skip_if_unavailable=0\n{login}", rpm::repository_entry(repository, "", key))
+    // An outage of Salt's repository must not stop the host's other installs.
+    format!("{}skip_if_unavailable=1\n{login}", rpm::repository_entry(repository, "", key))
 }
 
 pub fn stored_login(disk: &Disk, base: &str) -> Option<Login> {
@@ -81,8 +82,21 @@ pub fn transport_settings(context: &Context) -> Vec<String> {
     unverified.into_iter().chain(authority).collect()
 }
 
+/// Those, and that our own runs fail if the repository is down.
 pub fn transport_options(context: &Context) -> impl Iterator<Item = String> {
-    transport_settings(context).into_iter().map(|setting| format!("--setopt=salt.{setting}"))
+    let settings = transport_settings(context).into_iter().chain(["skip_if_unavailable=0".into()]);
+    settings.map(|setting| format!("--setopt=salt.{setting}"))
+}
+
+/// `configuration` is the package manager's main file.
+pub fn proxy(configuration: &str) -> Option<String> {
+    let main = rpm::sections(configuration).into_iter().find(|section| section.starts_with("[main]"))?;
+    let address = rpm::setting(&main, "proxy").filter(|address| !["", "_none_"].contains(address))?;
+    let [user, password] = ["proxy_username", "proxy_password"].map(|name| rpm::setting(&main, name).map(String::from));
+    Some(match user {
+        Some(user) => with_login(address, &Login { user, password: password.unwrap_or_default() }),
+        None => address.into(),
+    })
 }
 
 #[cfg(test)]
@@ -97,6 +111,13 @@ mod tests {
         assert_eq!(pin("[salt-repo-3006.9-lts]\nenabled=1\n").unwrap(), "3006.9");
         assert_eq!(pin("[salt]\nincludepkgs=salt*-3006.9-*\n").unwrap(), "3006.9");
         assert_eq!(pin(&format!("{old}{new}")), None);
+    }
+
+    #[test]
+    fn the_proxy_is_that_of_the_main_section_with_its_login() {
+        let with_login = "[main]\nproxy = http://proxy:3128\nproxy_username=me\nproxy_password=p@ss\n";
+        assert_eq!(proxy(with_login).unwrap(), "http://me:p%40ss@proxy:3128");
+        assert_eq!(proxy("[main]\nproxy=_none_\n#proxy=http://old\n[other]\nproxy=http://theirs\n"), None);
     }
 
     #[test]

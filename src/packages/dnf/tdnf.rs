@@ -10,6 +10,23 @@ use crate::packages::{Context, Pin, names};
 
 const LOCKS: &str = "/etc/tdnf/locks.d/salt.conf";
 
+/// For a host without the program `rpm`.
+pub fn inventory() -> Command {
+    Command::new("tdnf").args(["--disablerepo=*", "list", "installed"])
+}
+
+/// Turns each line of that listing, `NAME.ARCH VERSION @System`, into one of rpm's, and leaves rpm's own as they are.
+pub fn as_rpm_lists(output: &str) -> String {
+    let line = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [package, version, "@System"] => {
+            Some(format!("{} {}\n", package.rsplit_once('.')?.0, version.rsplit(':').next()?))
+        }
+        [name, version] => Some(format!("{name} {version}\n")),
+        _ => None,
+    };
+    output.lines().filter_map(line).collect()
+}
+
 pub fn lock(pin: &Pin) -> Option<Action> {
     let lines: String = names(pin.packages).map(|name| format!("{name}\n")).collect();
     pin.wanted.map(|_| Action::write(LOCKS, lines, Access::Everyone))

@@ -5,7 +5,7 @@ mod locks;
 use std::path::{Path, PathBuf};
 
 use super::{Context, Inventory, OtherSource, Package, PackageManager, Pin, RepositoryDefinition, rpm};
-use crate::base::network::Login;
+use crate::base::network::{Login, Proxies};
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
@@ -52,6 +52,17 @@ impl PackageManager for Zypper {
         let address = format!("{base}/saltproject-rpm/?{USE_LOGIN}");
         disk.text(FILE).filter(|text| rpm::setting(text, "baseurl") == Some(&address))?;
         rpm::login_in(&disk.text(LOGIN)?)
+    }
+
+    fn proxies(&self, disk: &Disk) -> Proxies {
+        let text = disk.text("/etc/sysconfig/proxy").unwrap_or_default();
+        let value = |name| rpm::setting(&text, name).map(|value| value.trim_matches('"')).unwrap_or_default();
+        if value("PROXY_ENABLED") != "yes" {
+            return Proxies::default();
+        }
+        let exempt = value("NO_PROXY").split([',', ' ']).map(|host| (format!("http://{host}"), String::new()));
+        let by_scheme = [("http", "HTTP_PROXY"), ("https", "HTTPS_PROXY")];
+        Proxies(by_scheme.map(|(scheme, name)| (scheme.into(), value(name).into())).into_iter().chain(exempt).collect())
     }
 
     fn other_sources(&self, context: &Context) -> Vec<OtherSource> {

@@ -92,6 +92,7 @@ fn only_testing_or_its_own_name_picks_a_release_candidate() {
 
     packaged.bootstrap("-R mirror/slim stable 3009").exits(1).says("3008.2");
     assert_eq!(version(&packaged, "testing"), "3009.0rc1");
+    packaged.bootstrap("upgrade -X").succeeds().never_says("downgrade");
     assert_eq!(packaged.version_of("salt-minion"), "3009.0~rc1");
     assert_eq!(version(&packaged, "stable 3008"), "3008.2");
     assert_eq!(version(&packaged, "onedir_rc 3009.0rc1"), "3009.0rc1");

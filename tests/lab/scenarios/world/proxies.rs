@@ -7,6 +7,11 @@ fn with_repo_key(host: Host) -> Host {
     host
 }
 
+fn checksum_of_3008_1(host: &Host) -> String {
+    let archive = "https://mirror/slim/saltproject-generic/onedir/3008.1/salt-3008.1-onedir-linux-x86_64.tar.xz";
+    format!("--sha256 {}", host.sh(&format!("curl -fsS {archive} | sha256sum | cut -c1-64")))
+}
+
 #[test]
 fn debians_squid_as_it_comes_carries_plain_http_and_https() {
     let host = with_repo_key(Host::debian());
@@ -14,7 +19,7 @@ fn debians_squid_as_it_comes_carries_plain_http_and_https() {
     host.wait_until("ss -Hltn sport = 3128 | grep -q .");
     let through_squid = "-X -H http://localhost:3128";
 
-    host.install(&format!("{through_squid} -l tarball 3008.1"));
+    host.install(&format!("{through_squid} -l {} tarball 3008.1", checksum_of_3008_1(&host)));
     host.install(&format!("{through_squid} tarball 3008.2"));
     host.bootstrap("uninstall").succeeds();
     host.install(&format!("{through_squid} -l --repo-key /root/salt.asc stable"));
@@ -32,7 +37,8 @@ fn plain_http_brings_the_proxys_login_and_a_socks_proxy_is_refused() {
     let socks = host.run(&format!("all_proxy=socks5://me:sesame@{}:1080 {PROGRAM} -R mirror/slim", proxy.host.address));
     socks.exits(1).says("is a SOCKS proxy").says("hint: name an HTTP proxy").never_says("sesame");
 
+    let line = format!("-X -l -H {} -R lab:s3cret@mirror/login/slim {}", proxy.url(), checksum_of_3008_1(&proxy.host));
     proxy.confine(&host);
-    host.bootstrap(&format!("-X -l -H {} -R lab:s3cret@mirror/login/slim tarball", proxy.url())).succeeds();
+    host.bootstrap(&format!("{line} tarball 3008.1")).succeeds();
     assert_eq!(mirror::requests_from(&host), [""; 0]);
 }
