@@ -59,7 +59,7 @@ impl Installer for Pkg {
         let links = disk.list(&layout.commands).into_iter().filter(leads_home);
         let jobs = ["api", "master", "minion", "syndic"]
             .map(|name| format!("/Library/LaunchDaemons/{ID}.{name}.plist").into());
-        let files = links.chain(jobs).chain(["/etc/paths.d/salt".into(), home.clone()]);
+        let files = links.chain(jobs).chain(["/etc/paths.d/salt".into()]);
         files.map(Action::Remove).chain([Command::new("pkgutil").args(["--forget", ID]).may_fail().into()]).collect()
     }
 }
