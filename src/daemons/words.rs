@@ -37,7 +37,8 @@ pub fn describe(verdict: &Verdict, host: &Host) -> Vec<(String, Option<String>)>
     if verdict.log_error.as_deref().is_some_and(log::is_refused_protocol) {
         sentences[0].1 = Some(format!("the master refuses this minion's older protocol: {PROTOCOL_HINT}"));
     }
-    if let Some(file) = link::empty_key_files(host, Daemon::Minion).first().filter(|_| !verdict.link.is_healthy()) {
+    let is_unexplained = matches!(verdict.link, Link::Untrusted(_) | Link::Broken(_) | Link::Stopped | Link::Unknown);
+    if is_unexplained && let Some(file) = link::empty_key_files(host, Daemon::Minion).first() {
         let state = format!("The minion cannot sign in, because its key file {} is empty", file.display());
         sentences[0] = (state, Some(format!("remove that file, then run `{}`", host.layout.own_command("-C"))));
     }

@@ -43,7 +43,7 @@ class Check:
         self.deadline = time.monotonic() + seconds
 
     def is_over(self) -> bool:
-        has_died = self.process and not salt.utils.process.os_is_running(self.process)
+        has_died = self.process != 0 and not salt.utils.process.os_is_running(self.process)
         return has_died or time.monotonic() > self.deadline
 
     def events(self, tag: str, seconds: float) -> Iterator[Dict[str, Any]]:
@@ -70,7 +70,7 @@ class Check:
             self.order("delete")
 
     def result(self) -> Optional[Dict[str, Any]]:
-        failure = None
+        failure: Optional[Dict[str, Any]] = None
         for event in self.events(RETURNED, float("inf")):
             if event.get("schedule") != self.name:
                 continue

@@ -14,9 +14,10 @@ use crate::change::words::how_to_decide;
 use crate::configure::advice;
 use crate::daemons::words;
 use crate::engine::Target;
-use crate::host::link::{Link, LinkProbe, Verdict};
+use crate::host::link::{Cause, Link, LinkProbe, Verdict};
 use crate::host::{Host, readiness};
 use crate::model::daemon::Daemon;
+use crate::os::clock::{self, Stopwatch};
 use crate::report::Report;
 
 const LOOK_LIMIT: Duration = Duration::from_secs(2);
@@ -54,7 +55,7 @@ pub fn run(options: &Options, target: &Target, report: &mut Report) -> Result<()
 
     let restart_is_awaited = wait.is_some() && host.salt_job.is_some() && host.needs_restart(Daemon::Minion);
     let limit = if restart_is_awaited { None } else { wait };
-    let verdict = if has_minion { Some(judge_minion(&host, limit)?) } else { None };
+    let verdict = if has_minion { Some(judge_minion(&mut host, limit, target)?) } else { None };
     host = catch_up(host, verdict.as_ref(), target)?;
     // A stopped minion has no id at all while Salt cannot load its configuration.
     let id_is_known = answers.is_ok() || host.state(Daemon::Minion).running;
@@ -78,13 +79,24 @@ pub fn run(options: &Options, target: &Target, report: &mut Report) -> Result<()
     problem(&host, verdict.as_ref(), wait.is_some()).map_or(Ok(()), |problem| Err(problem.into()))
 }
 
-fn judge_minion(host: &Host, wait: Option<Duration>) -> Result<Verdict> {
-    let mut probe = LinkProbe::new(host);
-    if let Some(limit) = wait {
-        return probe.wait_until_checked(limit, false, LinkProbe::wait);
+fn judge_minion(host: &mut Host, wait: Option<Duration>, target: &Target) -> Result<Verdict> {
+    let Some(limit) = wait else {
+        let mut probe = LinkProbe::new(host);
+        let verdict = probe.look_briefly(LOOK_LIMIT)?;
+        return probe.check(verdict);
+    };
+    let start = Stopwatch::start();
+    loop {
+        let time_left = limit.saturating_sub(start.elapsed());
+        let verdict = LinkProbe::new(host).wait_until_checked(time_left, false, LinkProbe::wait)?;
+        let has_ended = verdict.link == Link::Stopped || verdict.cause() == Some(&Cause::Died);
+        // A restart, such as a watcher's, is no reason to stop waiting.
+        if !has_ended || start.elapsed() > limit || !host.state_now(&host.service(Daemon::Minion))?.needs_stop() {
+            return Ok(verdict);
+        }
+        clock::sleep(Duration::from_secs(1))?;
+        *host = observe_again(host, target)?;
     }
-    let verdict = probe.look_briefly(LOOK_LIMIT)?;
-    probe.check(verdict)
 }
 
 /// The verdict has taken time, and the rest must tell of the same moment.
@@ -100,11 +112,16 @@ fn catch_up(host: Host, verdict: Option<&Verdict>, target: &Target) -> Result<Ho
     if !is_outdated {
         return Ok(host);
     }
-    let mut now = target.observe()?;
-    now.receipt.answers = host.receipt.answers;
+    let mut now = observe_again(&host, target)?;
     if verdict.is_none() {
         now.states.entry(Daemon::Master).or_default().running = false;
     }
+    Ok(now)
+}
+
+fn observe_again(host: &Host, target: &Target) -> Result<Host> {
+    let mut now = target.observe()?;
+    now.receipt.answers = host.receipt.answers.clone();
     Ok(now)
 }
 

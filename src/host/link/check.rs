@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{LinkProbe, REACH_LIMIT, log_text};
+use super::LinkProbe;
+use super::logged::log_text;
+use super::reach::REACH_LIMIT;
 use crate::model::daemon::Daemon;
 use crate::model::link::{Cause, Check, Link, Verdict};
 use crate::os::clock::{self, Stopwatch};

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::host::Host;
+use super::logged::log_text;
+use crate::host::{Host, tokens};
 use crate::model::daemon::Daemon;
 use crate::model::link::Link;
 use crate::salt::{keys, log};
@@ -40,7 +41,7 @@ pub fn fingerprint(host: &Host) -> Option<String> {
 
 /// The form that a minion's `master_finger` takes.
 pub fn master_finger(host: &Host) -> Option<String> {
-    Some(keys::fingerprint(&key(host, Daemon::Master, "master.pub")?))
+    tokens::served_key(host).filter(|key| !key.trim().is_empty()).map(|key| keys::fingerprint(&key))
 }
 
 /// What the `salt-key` of Salt 3008 before 3008.7 may print for the minion's key, the likelier first, each with when it does.
@@ -56,7 +57,7 @@ pub fn whole_fingerprints(host: &Host) -> Vec<(String, &'static str)> {
     let was_given = host.receipt.originals.contains_key(&host.settings(Daemon::Minion).pki().join("minion.pub"));
     let seeded_form = (seeded, ", if the key was put there beforehand");
     match was_given {
-        _ if sent == seeded_form.0 || log::was_ever_pending(&super::log_text(host)) => vec![(sent, "")],
+        _ if sent == seeded_form.0 || log::was_ever_pending(&log_text(host)) => vec![(sent, "")],
         true => vec![seeded_form, (sent, ", if the minion sent the key")],
         false if host.receipt.installed_by_us => vec![(sent, "")],
         false => vec![(sent, ""), seeded_form],

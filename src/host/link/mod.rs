@@ -3,6 +3,7 @@
 mod check;
 mod evidence;
 mod keys;
+mod logged;
 mod reach;
 
 use std::net::SocketAddr;
@@ -15,6 +16,8 @@ pub use self::keys::{
     empty_key_files, fingerprint, has_fingerprint_to_compare, is_accepted_here, master_finger, translated_finger,
     whole_fingerprints,
 };
+use self::logged::log_text;
+pub use self::logged::{has_given_up, last_answer};
 use self::reach::{Attempts, REACH_LIMIT};
 use super::Host;
 use crate::base::network::split_port;
@@ -23,33 +26,12 @@ use crate::model::daemon::Daemon;
 pub use crate::model::link::{Cause, Check, Link, Verdict};
 use crate::model::service::State;
 use crate::os::clock::{self, Stopwatch};
-use crate::os::{files, probe, processes};
+use crate::os::{probe, processes};
 use crate::salt::Settings;
 use crate::salt::log::Log;
 
-const LOG_TAIL: u64 = 256 * 1024;
 /// How much longer a brief look goes on when the minion is just about to ask again.
 const OVERTIME: Duration = Duration::from_secs(4);
-
-fn log_text(host: &Host) -> String {
-    files::tail(&host.log_of(Daemon::Minion), LOG_TAIL).unwrap_or_default()
-}
-
-/// The last answer in the log from one of the `running` processes; with none, from the last to have written.
-pub fn last_answer(host: &Host, running: &[i32]) -> Option<Link> {
-    Log::of(&log_text(host), running).answers().into_iter().next().map(|answer| answer.link)
-}
-
-/// Whether the minion runs on but will never ask again. One whose key was refused lingers for up to 20 seconds.
-pub fn has_given_up(host: &Host, running: &[i32]) -> bool {
-    let settings = || host.settings(Daemon::Minion);
-    match last_answer(host, running) {
-        Some(Link::Rejected) => !settings().is_on("rejected_retry"),
-        // With several masters it may still be working for another.
-        Some(Link::Broken(_)) => processes::sockets(running).peers.is_empty(),
-        _ => false,
-    }
-}
 
 pub struct LinkProbe<'a> {
     host: &'a Host,

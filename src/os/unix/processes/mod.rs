@@ -4,7 +4,8 @@ mod command_line;
 mod family;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(test, not(target_os = "linux")))]
+#[cfg_attr(target_os = "linux", allow(dead_code, reason = "built here only to see that it compiles"))]
 mod other;
 #[cfg(any(test, not(target_os = "linux")))]
 mod ps;

@@ -11,7 +11,7 @@ use jiff::tz::Offset;
 
 use super::family::Row;
 use crate::model::command::Command;
-use crate::os::probe;
+use crate::os::{input, probe};
 
 pub fn table() -> Result<Vec<Row>> {
     table_from(Command::new("ps"))
@@ -24,7 +24,7 @@ fn table_from(ps: Command) -> Result<Vec<Row>> {
 
 /// The process in a pid file of Salt's. The file can outlast a boot, and the number go to a younger process.
 pub fn named_in(pid_file: &Path, table: &[Row]) -> Option<i32> {
-    let id: i32 = fs::read_to_string(pid_file).ok()?.trim().parse().ok()?;
+    let id: i32 = String::from_utf8(input::regular_file(pid_file).ok()?).ok()?.trim().parse().ok()?;
     let written = Timestamp::try_from(fs::metadata(pid_file).ok()?.modified().ok()?).ok()?;
     let is_python = table.iter().any(|row| row.id == id && row.command_line.contains("python"));
     (is_python && started_at(id)? <= written + Duration::from_secs(2)).then_some(id)
