@@ -1,5 +1,8 @@
 //! What we say is about the minion that runs, and about each of its masters, whatever the files say.
 
+mod check;
+mod running;
+
 use serde_json::{Value, json};
 
 use crate::harness::{Host, Master, PROGRAM, eventually};

@@ -9,7 +9,7 @@ import salt.version
 
 NAMES = [
     *("id", "master", "master_type", "file_client", "use_master_when_local"),
-    *("pki_dir", "sock_dir", "log_file", "publish_port", "hash_type"),
+    *("pki_dir", "sock_dir", "log_file", "publish_port", "hash_type", "zmq_filtering"),
     *("master_finger", "verify_master_pubkey_sign", "acceptance_wait_time", "acceptance_wait_time_max"),
 ]
 

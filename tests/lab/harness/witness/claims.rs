@@ -1,4 +1,4 @@
-//! What a run says of Salt, picked out of its lines or its JSON.
+//! What a run says of Salt: in its JSON if it printed that, and otherwise in its lines.
 
 use serde_json::Value;
 
@@ -17,6 +17,8 @@ pub enum Claim {
         master: Option<String>,
     },
     NoRestartNeeded,
+    /// Whether the minion has just passed its check.
+    Works(bool),
 }
 
 /// Words that give a link, and whether the names of masters follow them.
@@ -33,15 +35,24 @@ const LINK_WORDS: [(&str, &str, bool); 8] = [
 
 pub fn claims_in(stdout: &str, stderr: &str) -> Vec<Claim> {
     let document = serde_json::from_str(stdout).unwrap_or(Value::Null);
-    let lines = if document.is_object() { stderr.into() } else { format!("{stdout}\n{stderr}") };
+    if document.is_object() {
+        return in_document(&document);
+    }
+    let lines = format!("{stdout}\n{stderr}");
     let lines: Vec<&str> = lines.lines().map(without_time).collect();
     // A run may say how things stood before it took its change back. Only what follows its last step is about now,
     // and not the cause that it then repeats.
     let closing = lines.iter().rposition(|line| is_step(line)).map_or(0, |last| last + 1);
-    let mut claims = in_document(&document);
     let before_the_cause = lines[closing..].iter().take_while(|line| !line.contains("the change was rolled back"));
-    claims.extend(before_the_cause.flat_map(|line| in_line(line)));
-    claims
+    before_the_cause.flat_map(|line| in_line(line)).collect()
+}
+
+/// Whether an install came to its end. Callers rely on these two lines, so they do not change with the other words.
+pub fn has_succeeded(stdout: &str) -> bool {
+    match serde_json::from_str::<Value>(stdout) {
+        Ok(document) => document["ok"] == true,
+        Err(_) => ["Salt installed!", "Salt configured!"].iter().any(|line| stdout.trim_end().ends_with(line)),
+    }
 }
 
 fn without_time(line: &str) -> &str {
@@ -62,6 +73,15 @@ fn in_document(document: &Value) -> Vec<Claim> {
     claims.extend(link(document));
     claims.extend(document["links"].as_array().into_iter().flatten().filter_map(link));
     claims.extend((document["restart_needed"] == false).then_some(Claim::NoRestartNeeded));
+    if document["daemons"]["minion"]["running"] == true && document["restart_needed"] == false {
+        claims
+            .extend(text(&document["salt_version"]).map(|version| Claim::Runs { version, id: text(&document["id"]) }));
+    }
+    // A job that was merely slow may be followed by one that is not.
+    let has_timed_out = text(&document["error"]).is_some_and(|error| error.contains("had no answer in"));
+    if !has_timed_out {
+        claims.extend(document["checked"].as_bool().map(Claim::Works));
+    }
     claims
 }
 
@@ -71,6 +91,7 @@ fn in_line(line: &str) -> Vec<Claim> {
         match name {
             "Salt" if value != "not installed" => return vec![Claim::Version(first_word(value))],
             "id" if value != "unknown" => return vec![Claim::Id(value.into())],
+            "check" if value.starts_with("passed") => return vec![Claim::Works(true)],
             "link" => {
                 let link = Claim::Link { link: first_word(value), master: None };
                 return [vec![link], links_in(value)].concat();
@@ -79,7 +100,23 @@ fn in_line(line: &str) -> Vec<Claim> {
             _ => (),
         }
     }
-    [what_runs(line), links_in(line)].concat()
+    [what_runs(line), links_in(line), in_short_status(line)].concat()
+}
+
+/// As in `web1 3008.2 accepted, restart needed`.
+fn in_short_status(line: &str) -> Vec<Claim> {
+    let words: Vec<&str> = line.split(',').next().unwrap().split(' ').collect();
+    let Some(at) = words.iter().rposition(|word| word.starts_with("30")) else { return Vec::new() };
+    let is_link = |link: &str| link == "unknown" || LINK_WORDS.iter().any(|(_, known, _)| *known == link);
+    match words[at + 1..] {
+        [] if line.starts_with("(no minion)") => vec![Claim::Version(words[at].into())],
+        [link] if is_link(link) => {
+            let id = (!line.starts_with('(')).then(|| Claim::Id(words[..at].join(" ")));
+            let link = Claim::Link { link: link.into(), master: None };
+            [Claim::Version(words[at].into()), link].into_iter().chain(id).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn first_word(text: &str) -> String {

@@ -1,7 +1,7 @@
 //! Decides whether a claim is false. What the evidence leaves open, or what may have changed since, passes.
 
 use super::claims::Claim;
-use super::look::{Filing, Filings, Look};
+use super::look::{self, Filing, Filings, Look};
 use super::{Memory, host_at};
 
 /// How long a minion on a loaded machine may take to act on something, in seconds.
@@ -43,6 +43,8 @@ impl Evidence<'_> {
             Claim::Runs { version, id } => self.runs(version, id.as_deref()),
             Claim::Link { link, master } => self.link(link, master.as_deref()),
             Claim::NoRestartNeeded => self.no_restart_needed(),
+            // That takes a job, which is sent once and only when all else holds.
+            Claim::Works(_) => Ok(()),
         }
     }
 
@@ -109,7 +111,10 @@ impl Evidence<'_> {
         let is_stale = look.bus.as_ref().is_some_and(|bus| bus.opened < look.files_changed);
         match link {
             "unknown" => return Ok(()),
-            "stopped" => return unless(!self.is_same_daemon(), || "a minion listens on its event socket".into()),
+            "stopped" => {
+                let holds = !self.is_same_daemon() || look::is_between_states(self.host);
+                return unless(holds, || "a minion listens on its event socket".into());
+            }
             "masterless" => {
                 let is_local = look.setting("file_client") == "local" && look.setting("use_master_when_local") != true;
                 let holds = is_local || look.setting("master_type") == "disable" || look.id().is_none() || is_stale;
@@ -165,7 +170,9 @@ impl Evidence<'_> {
         let earlier = self.memory.last.as_ref().and_then(|last| last.subscription(address));
         if link == "unreachable" {
             let is_connected = subscription.is_some() && subscription == earlier;
-            return unless(!is_connected, || format!("the minion has been subscribed to {address} all along"));
+            return unless(!is_connected || !look::reaches_request_port(self.host, address), || {
+                format!("the minion has been subscribed to {address} all along")
+            });
         }
         let Some(Filings { own_key, filed }) = self.filings_at(address) else { return Ok(()) };
         let is_ours = |filing: &&Filing| same_key(&filing.key, &look.key);

@@ -118,6 +118,16 @@ impl Filings {
     }
 }
 
+/// Whether systemd is stopping or starting the minion.
+pub fn is_between_states(host: &str) -> bool {
+    run_in(host, "systemctl is-active salt-minion", b"").wait().stdout.trim().ends_with("activating")
+}
+
+pub fn reaches_request_port(host: &str, address: &str) -> bool {
+    let connect = format!("import socket; socket.create_connection(('{address}', 4506), 2)");
+    run_in(host, "exec /lab/runtime/bin/python3 -ISB -", connect.as_bytes()).wait().status == 0
+}
+
 fn python<T: DeserializeOwned>(host: &str, script: &str, arguments: &[&str]) -> Option<T> {
     let arguments = shlex::try_join(arguments.iter().copied()).unwrap();
     let run = run_in(host, &format!("exec /lab/runtime/bin/python3 -ISB - {arguments}"), script.as_bytes()).wait();

@@ -1,7 +1,9 @@
 //! Checks the program's word. After each run, the id, version and link that it gave are compared with what Salt's
-//! loader, the running daemon and the master's key folders show. It only reads, and a false word fails the scenario.
+//! loader, the running daemon and the master's key folders show, and the outcome of its check with a real job from the
+//! master. A false word fails the scenario, and so does a run in which the witness finds no word to judge.
 
 mod claims;
+mod job;
 mod judge;
 mod look;
 
@@ -10,11 +12,29 @@ use std::sync::{LazyLock, Mutex};
 use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
-use claims::{Claim, claims_in};
+use claims::{Claim, claims_in, has_succeeded};
 use judge::Evidence;
 use look::{Look, Place};
 
 use super::master::{Master, SHARED_HOST};
+
+const SILENT_ON_SALT: &[&str] = &[
+    "detect",
+    "revert",
+    "confirm",
+    "rollout",
+    "seal",
+    "watch",
+    "uninstall",
+    "bundle",
+    "launcher",
+    "token",
+    "completions",
+    "-h",
+    "--help",
+    "-v",
+    "--version",
+];
 
 static SHARED_ADDRESS: LazyLock<String> = LazyLock::new(|| Master::shared().address());
 
@@ -59,6 +79,18 @@ pub struct Witness {
     place: Place,
     /// When it began, for a run that something else may overtake: `status`, or a job that leaves a watcher behind.
     began: Option<f64>,
+    speech: Speech,
+}
+
+/// When a run has to say something of an installed Salt.
+#[derive(Clone, Copy, PartialEq)]
+enum Speech {
+    /// `status`.
+    Always,
+    /// An install.
+    OnSuccess,
+    /// Another command, one that a job runs, or one whose output the script may have changed.
+    Free,
 }
 
 impl Witness {
@@ -80,18 +112,47 @@ impl Witness {
         };
         let may_be_overtaken = has(&["status"]) || script.starts_with("cmd.");
         let is_job_for_another_host = script.contains("cmd.") && !script.starts_with("cmd.");
-        (!is_job_for_another_host).then(|| Self { host: host.into(), place, began: may_be_overtaken.then(now) })
+        let speech = match () {
+            _ if script.starts_with("cmd.") || script.contains(['|', '>']) || has(SILENT_ON_SALT) => Speech::Free,
+            _ if has(&["status"]) => Speech::Always,
+            _ => Speech::OnSuccess,
+        };
+        (!is_job_for_another_host).then(|| Self { host: host.into(), place, began: may_be_overtaken.then(now), speech })
     }
 
     /// Each false claim in the output of the run, which has just ended, with what is true instead.
     pub fn falsehoods(&self, stdout: &str, stderr: &str) -> Vec<String> {
         let (claims, said_at) = (claims_in(stdout, stderr), self.began.unwrap_or_else(now));
-        if claims.is_empty() || self.compare(&claims, said_at, true).is_empty() {
-            return Vec::new();
+        if claims.is_empty() {
+            return self.silence(stdout).into_iter().collect();
         }
-        // `salt-key` has a key in no folder for a moment, and the digest does not cover files that are included.
-        sleep(Duration::from_millis(500));
-        self.compare(&claims, said_at, false)
+        let mut found = self.compare(&claims, said_at, true);
+        if !found.is_empty() {
+            // `salt-key` has a key in no folder for a moment, and the digest does not cover files that are included.
+            sleep(Duration::from_millis(500));
+            found = self.compare(&claims, said_at, false);
+        }
+        if found.is_empty() { self.compare_with_job(&claims, said_at).into_iter().collect() } else { found }
+    }
+
+    /// New words or new fields must not make the witness blind.
+    fn silence(&self, stdout: &str) -> Option<String> {
+        let is_due = match self.speech {
+            // A refusal prints no table, and JSON with no findings.
+            Speech::Always if !stdout.starts_with('{') => !stdout.is_empty(),
+            Speech::Always | Speech::OnSuccess => has_succeeded(stdout),
+            Speech::Free => false,
+        };
+        let look = is_due.then(|| Look::at(&self.host, &self.place, &[], None))??;
+        look.version().map(|version| format!("the witness finds no claim in it, though Salt {version} is installed"))
+    }
+
+    fn compare_with_job(&self, claims: &[Claim], said_at: f64) -> Option<String> {
+        let works =
+            claims.iter().find_map(|claim| if let Claim::Works(works) = claim { Some(*works) } else { None })?;
+        let look = HOSTS.lock().unwrap()[&self.host].last.clone()?;
+        let truth = job::compare(&self.host, &self.place, &look, said_at, works).err()?;
+        Some(format!("it said {:?}, but {truth}", Claim::Works(works)))
     }
 
     pub(super) fn check(&self, stdout: &str, stderr: &str) {
