@@ -51,7 +51,3 @@ impl Draft<'_> {
         Ok(())
     }
 }
-
-pub fn warnings(_situation: &crate::engine::Situation, _configure: &[crate::model::step::Step]) -> Vec<String> {
-    Vec::new()
-}

@@ -4,7 +4,7 @@ pub mod advice;
 mod check;
 mod draft;
 mod drop_ins;
-pub mod fips;
+mod fips;
 mod given;
 mod in_force;
 mod keys;
