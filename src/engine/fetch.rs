@@ -42,7 +42,13 @@ pub fn list_folder(http: &Http, record: Option<&str>, page: &str, report: &mut R
     if let Some(record) = record.filter(|record| record["children"].is_array()) {
         return Ok(record.to_string());
     }
-    Ok(String::from_utf8_lossy(&http.read(page, report)?.unwrap_or_default()).into())
+    match http.read(page, report) {
+        // Some servers call a request for a folder a bad one.
+        Err(error) if error.downcast_ref::<Declined>().is_some_and(|declined| !declined.wants_login) => {
+            Ok(String::new())
+        }
+        read => Ok(String::from_utf8_lossy(&read?.unwrap_or_default()).into()),
+    }
 }
 
 /// Null where the server has no Artifactory API, or keeps it from us.
@@ -139,6 +145,7 @@ mod tests {
                 let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
                 let (status, body) = match head[0].split(' ').nth(1).unwrap() {
                     "/api" => (401, String::new()),
+                    "/unlisted" => (400, String::new()),
                     path if path.ends_with(".sha256") => (200, format!("{}  file\n", sha256(b"/good"))),
                     path => (200, path.into()),
                 };
@@ -150,6 +157,7 @@ mod tests {
         let (api, folder) = (format!("{base}/api"), tempfile::tempdir().unwrap());
 
         assert_eq!(list_folder(&http, Some(&api), &format!("{base}/page"), report).unwrap(), "/page");
+        assert_eq!(list_folder(&http, Some(&api), &format!("{base}/unlisted"), report).unwrap(), "");
         let mut fetch = |name: &str| {
             let (from, to) = (Origin::Url(format!("{base}/{name}")), folder.path().join(name));
             download(&http, &from, &Checksum::Published(api.clone()), &to, report)

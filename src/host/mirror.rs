@@ -3,6 +3,7 @@
 use super::Host;
 use crate::base::network::{Login, Network, authority_of};
 use crate::model::repository::{Repository, VENDOR};
+use crate::os::Disk;
 
 impl Host {
     /// That of `-R`, or else the one that an earlier run was given, or else the vendor's. It keeps its login.
@@ -22,7 +23,9 @@ impl Host {
 
     /// Where only the package manager knows the way to the repository, our own downloads from it go that way too.
     pub fn with_package_managers_proxies(&self, network: Network, repository: &Repository) -> Network {
-        let proxies = self.system.manager.map(|manager| (repository.base.clone(), manager.proxies(&self.disk)));
+        // A view of its own, so that a file which cannot be read does not fail the run.
+        let disk = Disk::new(self.system.real);
+        let proxies = self.system.manager.map(|manager| (repository.base.clone(), manager.proxies(&disk)));
         Network { repository_proxies: proxies, ..network }
     }
 }

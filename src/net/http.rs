@@ -47,11 +47,14 @@ impl std::error::Error for Transient {}
 
 /// The server has answered, and will not serve the request as it was made.
 #[derive(Debug)]
-pub struct Declined(String);
+pub struct Declined {
+    message: String,
+    pub wants_login: bool,
+}
 
 impl std::fmt::Display for Declined {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.message)
     }
 }
 
@@ -126,7 +129,7 @@ impl Http {
                 (403 | 404 | 410, _) => return Ok(None),
                 (408 | 429 | 500.., _) => return Err(Transient(answer).into()),
                 (401, _) if address.contains(VENDOR) => return Err(failure(answer, VENDOR_WANTS_NO_LOGIN)),
-                _ => return Err(Declined(answer).into()),
+                _ => return Err(Declined { message: answer, wants_login: matches!(status, 401 | 407) }.into()),
             };
         }
         Err(anyhow!("{address}: more than {MOST_REDIRECTS} redirects"))
