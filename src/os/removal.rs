@@ -197,7 +197,8 @@ pub fn copy_sharing(from: &Path, to: &Path, others: &[PathBuf]) -> Result<()> {
     })
 }
 
-/// Gives `folder` whatever it lacks of its earlier copy `from`, and its folders their owners and modes of then.
+/// Gives `folder` whatever it lacks of its earlier copy `from`. Salt's packages give files to their user, so its folders
+/// and its unchanged files get their owners back too.
 pub fn fill_in(from: &Path, folder: &Path) -> Result<()> {
     let mut mounts = mounts_in(folder);
     mounts.retain(|mount| mount != folder);
@@ -210,11 +211,20 @@ fn fill_in_beside(from: &Path, folder: &Path, mounts: &[PathBuf]) -> Result<()> 
         let place = moved_to(folder, &entry);
         if !exists(&place) {
             copy(&entry, &place)?;
-        } else if is_folder(&entry) && is_folder(&place) && !mounts.contains(&place) {
+        } else if mounts.contains(&place) {
+            continue;
+        } else if is_folder(&entry) && is_folder(&place) {
             fill_in_beside(&entry, &place, mounts)?;
+        } else if have_same_contents(&entry, &place)? {
+            file_system::copy_owner(&fs::metadata(&entry)?, &place)?;
         }
     }
     finish_folder(&fs::metadata(from)?, folder)
+}
+
+fn have_same_contents(one: &Path, other: &Path) -> io::Result<bool> {
+    let (first, second) = (fs::symlink_metadata(one)?, fs::symlink_metadata(other)?);
+    Ok(first.is_file() && second.is_file() && first.len() == second.len() && fs::read(one)? == fs::read(other)?)
 }
 
 type CopyFile = fn(&Path, &Path) -> Result<()>;

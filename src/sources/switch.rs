@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::extras::{self, KeptCopy};
 use super::installer;
 use super::select::select;
 use super::source::refuse_mounts_within_salt;
+use super::{carry, extras};
+use crate::base::problem::refusal;
 use crate::base::text::listing;
 use crate::daemons::control;
 use crate::engine::Situation;
@@ -39,6 +40,9 @@ pub fn host_without_salt(situation: &Situation) -> Result<Option<Host>> {
     if is_same_kind && keeps_its_home {
         return Ok(None);
     }
+    if source.home(&situation.on(&bare)).is_none() {
+        refuse_to_lose_extras(situation)?;
+    }
     old.home.map_or(Ok(()), |home| refuse_mounts_within_salt(host, &home))?;
     Ok(Some(bare.after(&remove_home(host))))
 }
@@ -47,7 +51,7 @@ pub fn host_without_salt(situation: &Situation) -> Result<Option<Host>> {
 pub fn remove_old_salt(situation: &Situation, new_form: InstalledForm) -> Steps {
     let (host, mut steps) = (situation.host, Steps::new(Phase::Install));
     let Some(old) = host.salt_in_brief() else { return steps };
-    copies_of_extras(host).iter().for_each(|copy| steps.add(copy.summary(), copy.actions()));
+    steps.note(carry::note(host));
     // The Python packages are installed again, into the new Salt.
     let begun = [situation.host.restarts_owed(&Daemon::ALL), Fact::Pip(host.receipt.pip.as_lost())];
     let packages: Vec<String> = old.packages.into_iter().collect();
@@ -75,13 +79,17 @@ pub fn remove_old_salt(situation: &Situation, new_form: InstalledForm) -> Steps 
     steps
 }
 
-pub fn warnings(host: &Host) -> Vec<String> {
-    let fate = "moves to the new Salt only if --pip-package names it";
-    copies_of_extras(host).iter().map(|copy| copy.warning(fate)).collect()
-}
-
-fn copies_of_extras(host: &Host) -> Vec<KeptCopy> {
-    extras::added_by_others(host).into_iter().map(|folder| KeptCopy::of(folder, host)).collect()
+/// A distribution's Salt runs on the system's Python, which gets only the packages that are asked for by name.
+fn refuse_to_lose_extras(situation: &Situation) -> Result<()> {
+    let mut host = situation.host.clone();
+    host.receipt.pip.packages.extend(situation.request.pip_packages.iter().cloned());
+    match extras::added_by_others(&host).first() {
+        Some(folder) => Err(refusal(
+            format!("the new Salt would not load what salt-pip has installed in {}", folder.display()),
+            "name each of those packages with --pip-package, or remove them with `salt-pip uninstall`",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Whether the minion has to be down while its Salt is taken away or replaced.

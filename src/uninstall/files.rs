@@ -179,6 +179,7 @@ impl Files {
         } else if holds_anothers_master_key(host) {
             "a master that we did not install has its key there"
         } else {
+            self.notices.extend(if purge { keys_elsewhere(host) } else { Vec::new() });
             return;
         };
         self.data_is_shared = true;
@@ -191,6 +192,16 @@ impl Files {
 /// The pin that putting `path` back would set against a Salt that stays.
 fn old_pin(host: &Host, packages: &Packages, path: &Path) -> Option<Wanted> {
     if packages.salt_stays && is_among_sources(path) { sources::pin_against_salt(host, path) } else { None }
+}
+
+/// A `pki_dir` of the owner's choosing may be shared, or hold keys from before us.
+fn keys_elsewhere(host: &Host) -> Vec<String> {
+    let folders = [Daemon::Minion, Daemon::Master].map(|daemon| host.settings(daemon).pki());
+    let stays = |folder: &&PathBuf| !folder.starts_with(&host.layout.config) && !host.disk.list(folder).is_empty();
+    let notice = |folder: &PathBuf| {
+        format!("the keys that Salt made in {} stay: `pki_dir` is outside the configuration", folder.display())
+    };
+    folders.iter().filter(stays).map(notice).collect()
 }
 
 fn data_folders(host: &Host) -> Vec<PathBuf> {

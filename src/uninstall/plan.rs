@@ -28,6 +28,7 @@ use crate::packages::PackageManager;
 use crate::packages::ownership::{self, Records};
 use crate::sources::extras::{self, KeptCopy};
 use crate::sources::{installer, switch};
+use crate::states;
 
 /// What goes and what stays. It is decided once, while the host still has all that shows whose a thing is.
 pub struct Removal {
@@ -281,6 +282,8 @@ impl Removal {
         }
         let staging = salt_folder::staging(&host.disk, &host.layout.onedir());
         steps.add("remove what an interrupted run has left of an archive", host.pending([Action::Remove(staging)]));
+        let result = Action::Remove(states::apply::result_file(&host.layout));
+        steps.add("remove the result of the last --apply", host.pending([result]));
         steps.add("remove our backups of the join tokens", backups_of_tokens(host).into_iter().map(Action::Remove));
         steps
     }

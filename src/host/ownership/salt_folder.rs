@@ -38,11 +38,15 @@ fn origins(disk: &Disk, folder: &Path) -> impl Fn(&Path) -> Origin + use<> {
         let name = name_of(entry);
         // Our mark, our list, or a draft.
         let is_ours = name.starts_with('.') && name.contains(".minion-bootstrap");
+        // What dpkg or rpm was unpacking when it was cut off.
+        let is_half_unpacked = name.ends_with(".dpkg-new")
+            || name.ends_with(".dpkg-tmp")
+            || name.rsplit_once(';').is_some_and(|(_, stamp)| stamp.len() == 8 && hex::decode(stamp).is_ok());
         let command = name.trim_end_matches(".exe").trim_end_matches(".bat");
         let is_usual = COMMANDS.contains(&command) || USUAL.split(' ').any(|usual| usual.eq_ignore_ascii_case(&name));
         if is_salt_pips(entry) {
             Origin::SaltPip
-        } else if is_ours || is_usual || listed.lines().any(|line| line == name) {
+        } else if is_ours || is_half_unpacked || is_usual || listed.lines().any(|line| line == name) {
             Origin::Salt
         } else {
             Origin::Others

@@ -180,10 +180,6 @@ pub fn changed_at(found: &Metadata) -> Option<Timestamp> {
     Timestamp::new(found.ctime(), found.ctime_nsec() as i32).ok()
 }
 
-pub fn is_program(found: &Metadata) -> bool {
-    found.mode() & 0o100 != 0
-}
-
 /// Whether another user could have put this name for someone else's file into `folder`.
 pub fn may_be_planted_link(file: &File, folder: &Path) -> io::Result<bool> {
     Ok(fs::metadata(folder)?.mode() & 0o002 != 0 && file.metadata()?.nlink() > 1)

@@ -247,10 +247,6 @@ pub fn changed_at(found: &Metadata) -> Option<Timestamp> {
     found.created().ok()?.try_into().ok()
 }
 
-pub fn is_program(_found: &Metadata) -> bool {
-    false
-}
-
 /// Whether this may be a name that another user has made for someone else's file. Most folders are open to them.
 pub fn may_be_planted_link(file: &File, _folder: &Path) -> io::Result<bool> {
     Ok(winapi_util::file::information(file.file())?.number_of_links() > 1)
