@@ -77,8 +77,8 @@ pub enum Cause {
     Died,
     Port(String),
     Disk {
-        folder: String,
-        error: String,
+        folder: Box<str>,
+        error: Box<str>,
     },
     Protocol,
     /// With what the job has logged.

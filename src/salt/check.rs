@@ -17,8 +17,8 @@ pub enum Reply {
     Forbidden,
     /// The job failed, and the minion's user cannot write to this folder.
     Disk {
-        folder: String,
-        error: String,
+        folder: Box<str>,
+        error: Box<str>,
     },
     /// The job failed, and this process has logged why.
     Failed {
