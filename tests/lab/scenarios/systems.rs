@@ -108,6 +108,37 @@ fn a_minion_that_the_vendors_sysv_script_started_is_replaced_and_not_doubled() {
     }
 }
 
+fn the_watcher_rolls_back_after_a_reboot_under(image: &str) {
+    let host = Host::boot(image, &[]);
+    host.install("-A 127.0.0.1 tarball");
+    let _cut_off = host.begin_install("-C -A 127.0.0.9 --or-revert=45");
+    host.wait_for_line("Waiting up to");
+
+    host.reboot();
+
+    // `status` would start a watcher itself.
+    host.wait_until(r#"grep -q '"name": "rolled_back"' /var/lib/minion-bootstrap/last-change.json"#);
+    host.wait_until("! pgrep -f 'minion-bootstra[p] watch'");
+    assert_eq!(host.sh("find /etc -name '*minion-bootstrap-watcher*'"), "");
+    assert!(!host.holds("grep -rq 127.0.0.9 /etc/salt"));
+    assert_eq!(host.minions(), 1);
+}
+
+#[test]
+fn the_watcher_comes_back_after_a_reboot_under_openrc() {
+    the_watcher_rolls_back_after_a_reboot_under("openrc-12");
+}
+
+#[test]
+fn the_watcher_comes_back_after_a_reboot_under_runit() {
+    the_watcher_rolls_back_after_a_reboot_under("runit-12");
+}
+
+#[test]
+fn the_watcher_comes_back_after_a_reboot_under_sysv() {
+    the_watcher_rolls_back_after_a_reboot_under("sysv-12");
+}
+
 /// runit would start a service just for being enabled.
 #[test]
 fn runit_enables_a_minion_without_starting_it() {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::witness::Witness;
-use crate::harness::{Host, Master, PROGRAM};
+use crate::harness::{Host, Master, PROGRAM, eventually};
 
 #[track_caller]
 fn fails_check(host: &Host, link: &str, cause: &str) {
@@ -85,6 +85,22 @@ fn a_setting_that_ends_the_minion_after_it_connects_is_rolled_back_where_python_
     let from_job = master.salt(&host.name, &format!("cmd.run '{PROGRAM} -C --set mine_interval=70'"));
     assert!(from_job.as_str().unwrap().contains("outcome is still open"), "{from_job}");
     host.wait_until(r#"grep -q '"name": "kept"' /var/lib/minion-bootstrap/last-change.json"#);
+}
+
+#[test]
+fn real_3006_and_3007_are_checked_and_a_refused_protocol_is_named() {
+    let master = Master::own();
+    restart(&master, "minimum_auth_version: 2\n");
+    let host = master.new_host();
+    assert_eq!(join(&host, &master, "-R mirror/old stable 3006.9")["salt_version"], "3006.9");
+
+    restart(&master, "");
+    eventually("the protocol is named", || host.bootstrap("status").exits(3).output().contains("older protocol"));
+
+    for version in ["3006.30", "3007.17"] {
+        let run = host.bootstrap(&format!("upgrade {version} --json --wait")).succeeds().json();
+        assert_eq!([&run["salt_version"], &run["checked"]], [&json!(version), &json!(true)]);
+    }
 }
 
 #[test]
