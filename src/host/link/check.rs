@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::LinkProbe;
 use super::logged::log_text;
-use super::reach::REACH_LIMIT;
+use super::reach::{Attempts, REACH_LIMIT};
 use crate::model::daemon::Daemon;
 use crate::model::link::{Cause, Check, Link, Verdict};
 use crate::os::clock::{self, Stopwatch};
@@ -64,7 +64,7 @@ impl LinkProbe<'_> {
             Some(python) if has_python && !reads_local_files => python,
             _ => return Ok(verdict),
         };
-        let is_unreachable = self.closed_port(&verdict)?.is_some();
+        let is_unreachable = self.closed_port(&verdict, None)?.is_some();
         let limit = if is_unreachable { time_left.clamp(LIMIT_IF_UNREACHABLE, LIMIT) } else { LIMIT };
         let process = host.main_process(Daemon::Minion)?;
         let config = host.other_minion_folder().unwrap_or(&host.layout.config);
@@ -81,7 +81,11 @@ impl LinkProbe<'_> {
         let has_died = process.is_some_and(|process| !processes::is_alive(&process));
         let cause = match reply {
             _ if has_died => Cause::Died,
-            Ok(Reply::Passed) => return Ok(verdict.with(Check::Passed)),
+            Ok(Reply::Passed) if is_unreachable => return Ok(verdict.with(Check::Passed)),
+            Ok(Reply::Passed) => match self.closed_publish_port(&verdict)? {
+                Some(failure) => Cause::Port(failure),
+                None => return Ok(verdict.with(Check::Passed)),
+            },
             Ok(Reply::Forbidden) => return Ok(verdict),
             Ok(Reply::NoBus) => return Ok(verdict.with(Check::Obstructed("its event bus does not answer".into()))),
             Err(why) => return Ok(verdict.with(Check::Obstructed(why))),
@@ -104,7 +108,7 @@ impl LinkProbe<'_> {
         error: Option<String>,
         otherwise: impl FnOnce(Option<String>) -> Cause,
     ) -> Result<Cause> {
-        if let Some(failure) = self.closed_port(verdict)? {
+        if let Some(failure) = self.closed_port(verdict, None)? {
             return Ok(Cause::Port(failure));
         }
         let running = self.host.processes_of(&self.host.service_as_run())?;
@@ -113,12 +117,26 @@ impl LinkProbe<'_> {
         Ok(if is_protocol { Cause::Protocol } else { otherwise(error) })
     }
 
-    /// Why the port for requests cannot be reached, if that is so on every master that has accepted the minion.
-    fn closed_port(&mut self, verdict: &Verdict) -> Result<Option<String>> {
+    /// The job does not use the port on which the master's own jobs arrive, and a connection that a firewall has cut
+    /// looks alive for minutes. A port counts as closed only after two tries, since one packet may be lost.
+    fn closed_publish_port(&mut self, verdict: &Verdict) -> Result<Option<String>> {
+        let port = self.settings.port("publish_port", 4505);
+        let peers = self.peers(&self.host.processes_of(&self.host.service_as_run())?)?;
+        if !peers.iter().any(|peer| peer.port() == port) || self.closed_port(verdict, Some(port))?.is_none() {
+            return Ok(None);
+        }
+        self.attempts = Attempts::default();
+        self.closed_port(verdict, Some(port))
+    }
+
+    /// Why a port cannot be reached, if that is so on every master that has accepted the minion. The default is each
+    /// master's port for requests.
+    fn closed_port(&mut self, verdict: &Verdict, port: Option<u16>) -> Result<Option<String>> {
         let accepting = verdict.links.iter().filter(|(_, link)| *link == Link::Accepted);
         let places: Vec<(&str, u16)> = accepting.map(|(master, _)| self.address(master)).collect();
         let reaches = clock::poll(REACH_LIMIT * 2, || {
-            let reaches: Vec<_> = places.iter().map(|(name, port)| self.attempts.latest(name, *port)).collect();
+            let reaches: Vec<_> =
+                places.iter().map(|(name, usual)| self.attempts.latest(name, port.unwrap_or(*usual))).collect();
             Ok(reaches.iter().all(|reach| reach.is_known()).then_some(reaches))
         })?;
         let failures: Option<Vec<String>> = reaches.into_iter().flatten().map(|reach| reach.failure).collect();

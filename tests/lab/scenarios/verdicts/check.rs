@@ -57,7 +57,9 @@ fn the_check_names_a_blocked_port_and_a_full_disk_and_leaves_nothing_behind() {
     host.sh("ip route add default dev lo table 9 && ip rule add dport 4506 table 9");
     fails_check(&host, "unreachable", "salt does not answer on port 4506: timed out");
     host.bootstrap("status --short").exits(3).says("unreachable, check failed, last run failed at 20");
-    host.sh("ip rule del dport 4506 table 9");
+    host.sh("ip rule del dport 4506 table 9 && ip rule add dport 4505 table 9");
+    fails_check(&host, "unreachable", "salt does not answer on port 4505");
+    host.sh("ip rule del dport 4505 table 9");
 
     host.bootstrap("seal").succeeds();
     let sealed = host.bootstrap("status --json").exits(3).says("this host is sealed").never_says("start it").json();
