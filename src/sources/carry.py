@@ -13,7 +13,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterable
-from importlib.metadata import Distribution, distributions
+from importlib.metadata import Distribution
 from pathlib import Path
 
 
@@ -22,7 +22,9 @@ def name_of(package: Distribution) -> str:
 
 
 def packages_in(folder: Path) -> dict[str, Distribution]:
-    return {name_of(package): package for package in distributions(path=[str(folder)])}
+    """An upgrade with salt-pip leaves the old version's record behind, so the latest one counts."""
+    records = sorted(folder.glob("*.*-info"), key=lambda record: record.stat().st_mtime)
+    return {name_of(package): package for package in map(Distribution.at, records)}
 
 
 def is_compiled(package: Distribution) -> bool:
