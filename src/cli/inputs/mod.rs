@@ -34,13 +34,8 @@ pub fn config(given: &Path, cloud: bool) -> Result<Inputs> {
     for name in names_in(&origin)? {
         let holds_keys = ["pki", "minions", "minions_rejected"].contains(&name.as_str());
         let depth = match kind_of(&format!("{name}/any.py"), cloud) {
-            _ if holds_keys => {
-                if is_backup {
-                    3
-                } else {
-                    0
-                }
-            }
+            _ if holds_keys && is_backup => 3,
+            _ if holds_keys => 0,
             Some(_) => 1,
             None => 0,
         };

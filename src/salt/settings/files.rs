@@ -118,10 +118,12 @@ fn combined(files: &[File], key: &str) -> Option<Value> {
 
 /// The last file that sets `key`, and before it those whose list or map Salt joins with its own.
 fn deciders<'a>(files: &'a [File], key: &str) -> Vec<&'a File> {
-    let are_joined = |earlier: &File, later: &File| match (earlier.own(key), later.own(key)) {
-        (Some(Value::List(_) | Value::LongList), Some(Value::List(_) | Value::LongList)) => true,
-        (Some(Value::Map { .. }), Some(Value::Map { .. })) => true,
-        _ => false,
+    let are_joined = |earlier: &File, later: &File| {
+        matches!(
+            (earlier.own(key), later.own(key)),
+            (Some(Value::List(_) | Value::LongList), Some(Value::List(_) | Value::LongList))
+                | (Some(Value::Map { .. }), Some(Value::Map { .. }))
+        )
     };
     let mut found: Vec<&File> = Vec::new();
     for file in files {
