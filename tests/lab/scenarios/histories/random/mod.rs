@@ -86,7 +86,8 @@ struct History<'a> {
 impl<'a> History<'a> {
     fn new(masters: &'a Masters) -> Self {
         let second = format!("second:{}", masters.second.address());
-        let host = Host::boot("debian-12", &["--master", &masters.salt.address(), "--add-host", &second]);
+        let options = ["--master", &masters.salt.address(), "--add-host", &second, "--cap-add", "NET_ADMIN"];
+        let host = Host::boot("debian-12", &options);
         let files = [
             ("/root/salt.finger", masters.fingerprints[0].as_str()),
             ("/root/second.finger", &masters.fingerprints[1]),

@@ -17,6 +17,17 @@ const MASTERS: [&str; 6] = [
     "-A 127.0.0.1:1",
 ];
 
+/// How each begins and ends. `status` is judged in between.
+const OUTAGES: [(&str, &str); 4] = [
+    ("ip rule add dport 4505 prohibit", "ip rule del dport 4505"),
+    ("ip rule add dport 4506 prohibit", "ip rule del dport 4506"),
+    ("ip rule add dport 4505-4506 prohibit", "ip rule del dport 4505-4506"),
+    (
+        "cd /var/cache/salt/minion && mount -t tmpfs -o size=4k full proc && cat /dev/zero >proc/.filler",
+        "umount --lazy /var/cache/salt/minion/proc",
+    ),
+];
+
 /// The arguments of one run of the program.
 #[derive(Clone)]
 pub struct Command(String);
@@ -111,7 +122,7 @@ impl Steps {
     }
 
     fn any(&mut self) -> Step {
-        match self.rng.u32(..100) {
+        match self.rng.u32(..106) {
             0..50 => self.ours(),
             50..70 => self.edit(),
             70..82 => self.apt(),
@@ -123,7 +134,12 @@ impl Steps {
                 let verb = self.one_of(&["stop", "restart", "restart", "kill --signal KILL"]);
                 Step::ByHand(format!("systemctl {verb} salt-minion"))
             }
-            _ => Step::Reboot,
+            99 => Step::Reboot,
+            _ => {
+                let (begin, end) = self.one_of(&OUTAGES);
+                self.follow_up = Some(Step::ByHand(end.into()));
+                Step::ByHand(begin.into())
+            }
         }
     }
 
