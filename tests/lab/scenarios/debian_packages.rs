@@ -70,7 +70,7 @@ fn neither_curl_nor_gpg_is_needed() {
 
     host.install("-X stable");
 
-    assert!(!host.holds("command -v curl || command -v gpg || command -v wget"));
+    assert!(!host.holds("which curl || which gpg || which wget"));
 }
 
 #[test]

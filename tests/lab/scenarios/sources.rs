@@ -38,7 +38,7 @@ fn a_minion_from_pip_answers_and_comes_back_after_a_reboot() {
 
     assert_eq!(answers_before_and_after_a_reboot(&host), "3008.4");
     assert_eq!(host.sh("/srv/venv/bin/python3 -c 'import six; print(six.__version__)'"), "1.16.0");
-    assert!(!host.holds("command -v gcc"));
+    assert!(!host.holds("which gcc"));
     host.changes_nothing(&format!("{line} 3008"));
     host.changes_nothing("");
 }

@@ -10,7 +10,7 @@ fn a_job_cannot_strand_its_minion_and_its_states_wait_for_the_restart() {
     let (host, master) = (&minion.host, &minion.master);
 
     // --wait shortens the implied guard, and is itself answered with "no verdict yet".
-    assert_eq!(minion.send("-C --set master_port=4777 --wait=3").0, 3);
+    assert!(minion.send("-C --set master_port=4777 --wait=3").1.contains("error: there is no verdict"));
     minion.outcome_is("reverted");
     master.wait_for_ping(&host.name);
 

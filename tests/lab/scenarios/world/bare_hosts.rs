@@ -7,7 +7,7 @@ use crate::harness::{Host, Outcome, PIP_INDEX, built, program};
 #[test]
 fn the_smoke_test_passes_with_no_ca_store_procps_or_curl() {
     let host = Host::boot("minimal", &[]);
-    assert!(!host.holds("command -v ps || command -v curl || ls /etc/ssl/certs/*"));
+    assert!(!host.holds("which ps || which curl || ls /etc/ssl/certs/*"));
 
     let mut smoke = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/smoke"));
     smoke.arg("lab:minimal").env("MINION_BOOTSTRAP", program());
