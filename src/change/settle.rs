@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::target::RollbackPlan;
-use super::{await_confirm, restore, rollback, watcher, words};
+use super::{await_confirm, restore, rollback, words};
 use crate::base::problem::{Problem, Status};
 use crate::daemons::verify::{Expected, Fault, Standing};
 use crate::engine::{Performer, Run};
@@ -12,7 +12,7 @@ use crate::model::change::Change;
 use crate::model::change_state::{Event, Reason, State};
 use crate::model::daemon::Daemon;
 use crate::model::guard::GuardKind;
-use crate::model::step::Phase;
+use crate::model::step;
 use crate::os::signals;
 
 pub struct Settled {
@@ -169,14 +169,14 @@ fn get_stuck(run: &mut Run, change: &Change, error: &anyhow::Error) -> anyhow::E
 }
 
 fn remove_needless_watcher(run: &mut Run) -> Result<()> {
-    let steps = watcher::remove(&run.host, Phase::Start);
-    if steps.is_empty() || signals::has_come() {
+    let actions = run.host.system.init.remove_watcher(&run.host.disk);
+    if actions.is_empty() || signals::has_come() {
         return Ok(());
     }
     run.look_again(None)?;
     if run.host.last_change.as_ref().is_some_and(Change::needs_watcher) {
         Ok(())
     } else {
-        run.perform(&steps).map(drop)
+        run.perform(&step::unshown(actions)).map(drop)
     }
 }

@@ -6,6 +6,7 @@ use crate::base::text::listing;
 use crate::host::Host;
 use crate::model::change::Change;
 use crate::model::change_state::State;
+use crate::model::guard::GuardKind;
 use crate::model::snapshot::SaltInBrief;
 use crate::report::Report;
 
@@ -79,14 +80,19 @@ pub fn where_rejected_files_are(change: &Change, host: &Host) -> String {
 /// `None` unless the last change is undecided.
 pub fn how_to_decide(host: &Host) -> Option<String> {
     let revert = host.layout.own_command("revert");
-    let next = match host.unfinished_change()?.state() {
-        State::Stuck { .. } => {
-            return Some(format!("the last rollback has failed; remove the cause, then run `{revert}`"));
+    let change = host.unfinished_change()?;
+    let needs_confirm = change.orders.guard.is_some_and(|guard| guard.kind == GuardKind::AwaitConfirm);
+    Some(match change.state() {
+        State::Stuck { .. } => format!("the last rollback has failed; remove the cause, then run `{revert}`"),
+        State::Awaiting if host.has_watcher && needs_confirm => {
+            format!("the last change is waiting for a job from the master that runs `confirm {}`", change.orders.id)
         }
-        State::RollingBack(_) => format!("`{revert}` finishes its rollback"),
-        _ => format!("the same command finishes it, and `{revert}` rolls it back"),
-    };
-    Some(format!("the last change is unfinished; if no run or watcher is at work on it, {next}"))
+        _ if host.has_watcher => "the last change is under way, and will be kept or rolled back without help".into(),
+        State::RollingBack(_) => format!("the last change is unfinished; `{revert}` finishes its rollback"),
+        _ => format!(
+            "the last change is unfinished; if no run is at work on it, the same command finishes it, and `{revert}` rolls it back"
+        ),
+    })
 }
 
 pub fn say_restart_waits_for_job(host: &Host, report: &mut Report) {

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::drop_ins::SINGLE_SETTINGS;
+use super::types;
 use crate::base::shell::quote;
 use crate::base::text::listing;
 use crate::daemons::words::masterless_cannot_wait;
@@ -43,7 +44,7 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<InstalledForm>) -> Re
             r#"-J sets no user, so the master will run as root; add "user": "salt" for the packaged default"#.into(),
         );
     }
-    warnings.extend(hidden_settings(host, disk));
+    warnings.extend(faulty_settings(host, disk));
     Ok(warnings)
 }
 
@@ -53,8 +54,12 @@ pub fn other_folder(host: &Host) -> Option<String> {
     Some(format!("the minion's service has it read {theirs}, not {ours}{remedy}"))
 }
 
+pub fn faulty_settings(host: &Host, disk: &Disk) -> Vec<String> {
+    [hidden_settings(host, disk), types::wrong_values(host, disk)].concat()
+}
+
 /// Salt merges drop-ins, but lets any of them hide the main file. A run that configures the daemon mends that.
-pub fn hidden_settings(host: &Host, disk: &Disk) -> Vec<String> {
+fn hidden_settings(host: &Host, disk: &Disk) -> Vec<String> {
     let mut warnings = Vec::new();
     for (daemon, options) in [(Daemon::Minion, "-C"), (Daemon::Master, "-C -M -N")] {
         let (settings, main) = (host.settings_on(disk, daemon), host.layout.config.join(daemon.name()));

@@ -12,6 +12,7 @@ use crate::engine::Situation;
 use crate::host::Host;
 use crate::model::daemon::Daemon;
 use crate::model::request::Request;
+use crate::os::Disk;
 use crate::salt::document::{Document, Loader, Value};
 
 /// For each setting that the installed Salt knows, Python's names of its types. Empty until Salt has been asked.
@@ -112,6 +113,19 @@ pub fn learn(request: &Request, host: &mut Host) {
     if brings_files || !request.single_settings.is_empty() {
         host.learn_types();
     }
+}
+
+/// Names each wrong value in the files. One can keep a minion from running the master's jobs, which the check misses.
+pub fn wrong_values(host: &Host, disk: &Disk) -> Vec<String> {
+    let (types, mut warnings) = (Types::of(host), Vec::new());
+    for daemon in [Daemon::Minion, Daemon::Master] {
+        let settings = host.settings_on(disk, daemon);
+        warnings.extend(types.0.keys().filter_map(|key| {
+            let needed = types.objection(key, &settings.value(key)?)?;
+            Some(format!("{} must be {needed}, or Salt may fail when it uses it", settings.describe(key)))
+        }));
+    }
+    warnings
 }
 
 /// For a first install, whose plan had no Salt to ask. It comes before any daemon starts.

@@ -51,7 +51,7 @@ pub fn run(options: &Options, target: &Target, report: &mut Report) -> Result<()
         return Err(words::masterless_cannot_wait(&host.settings(Daemon::Minion)));
     }
     advice::other_folder(&host).inspect(|warning| report.warn(warning));
-    advice::hidden_settings(&host, &host.disk).iter().for_each(|warning| report.warn(warning));
+    advice::faulty_settings(&host, &host.disk).iter().for_each(|warning| report.warn(warning));
 
     let restart_is_awaited = wait.is_some() && host.salt_job.is_some() && host.needs_restart(Daemon::Minion);
     let limit = if restart_is_awaited { None } else { wait };

@@ -112,7 +112,10 @@ fn a_new_value_of_a_type_that_salt_objects_to_is_refused_and_an_old_one_is_left_
         sandbox.configure(arguments).refuses(cause);
     }
     assert_eq!(sandbox.files("salt/etc"), before);
-    sandbox.configure("--set process_count_max=sdb://vault/count --set loop_interval=5").exits(0);
+    sandbox
+        .configure("--set process_count_max=sdb://vault/count --set loop_interval=5")
+        .exits(0)
+        .says("/etc/salt/minion (line 1) must be true or false");
 }
 
 #[test]
