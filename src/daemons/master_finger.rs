@@ -32,6 +32,7 @@ pub fn translate(host: &Host) -> Steps {
         let write =
             Action::write(&path, yaml::from_value(&serde_json::json!({"master_finger": finger})), Access::AsBefore);
         steps.add(format!("write {}", path.display()), [host.note_restarts(&[Daemon::Minion]), write]);
+        steps.add_unshown([Action::AskSalt(vec![Daemon::Minion])]);
     }
     steps
 }
