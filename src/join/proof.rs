@@ -9,6 +9,7 @@ use serde_json::json;
 use super::list_setting;
 use crate::base::path::within;
 use crate::base::problem::{Problem, Status, refusal};
+use crate::daemons::access;
 use crate::engine::Situation;
 use crate::host::Host;
 use crate::model::access::Access;
@@ -90,6 +91,19 @@ fn python(host: &Host) -> PathBuf {
     host.salt.as_ref().and_then(|salt| salt.interpreter(host)).unwrap_or_else(|| "python3".into())
 }
 
+/// Makes a folder for Salt's Python to write in. That runs as the user of the minion's service, who may be able to
+/// change it.
+fn private_folder(host: &Host, path: &Path) -> Vec<Action> {
+    let mut actions = vec![Action::MakeFolder { path: path.into(), access: Access::Owner }];
+    if let Some(user) = host.service_user(Daemon::Minion)
+        && access::is_in_bounds(host, Daemon::Minion, path, true)
+    {
+        let (owner, access) = (user.clone(), Access::Owner);
+        actions.push(Action::SetAccess { path: path.into(), owner, group_of: user, access, is_folder: true });
+    }
+    actions
+}
+
 pub fn make_key(situation: &Situation) -> Steps {
     let (host, mut steps) = (situation.host, Steps::new(Phase::Configure));
     let settings = host.settings(Daemon::Minion);
@@ -99,9 +113,10 @@ pub fn make_key(situation: &Situation) -> Steps {
             .args(["-I", "-c", include_str!("../salt/make_key.py")])
             .arg(&pki)
             .arg(settings.text("keysize").unwrap_or_else(|| "2048".into()))
-            .arg(settings.text("key_type").unwrap_or_else(|| "rsa".into()));
-        let folder = Action::MakeFolder { path: pki, access: Access::Owner };
-        steps.add("make the minion's key", [situation.host.note_restarts(&[Daemon::Minion]), folder, make.into()]);
+            .arg(settings.text("key_type").unwrap_or_else(|| "rsa".into()))
+            .run_as(host.service_user(Daemon::Minion));
+        let actions = [vec![host.note_restarts(&[Daemon::Minion])], private_folder(host, &pki), vec![make.into()]];
+        steps.add("make the minion's key", actions.concat());
     }
     steps
 }
@@ -119,17 +134,28 @@ pub fn write_proof(situation: &Situation, token: &Token) -> Result<Steps> {
     let file = situation.request.token_file.clone();
     steps.note(host.new_facts(file.map(|file| Fact::Consumed(vec![file]))));
     if is_new || !host.state(Daemon::Minion).running || host.minion_gave_up {
-        steps.add("show the proof to the master", first_sign_in(host, situation.scratch));
+        let actions = first_sign_in(&host.after(step::actions(&steps)), situation.scratch);
+        steps.add("show the proof to the master", actions);
     }
     Ok(steps)
 }
 
 /// The master turns a key away once before its engine has seen the proof. We take that answer in the minion's place,
 /// since the minion would wait ten seconds after it, or end if another key has its id.
-fn first_sign_in(host: &Host, scratch: &Path) -> [Action; 2] {
-    let work = scratch.join("proof");
-    let command = sign_in::command(&python(host), &host.layout.config, &work, Duration::ZERO);
-    [Action::MakeFolder { path: work, access: Access::Owner }, command.may_fail().into()]
+fn first_sign_in(host: &Host, scratch: &Path) -> Vec<Action> {
+    let sign_in = |work: &Path| sign_in::command(&python(host), &host.layout.config, work, Duration::ZERO).may_fail();
+    let Some(user) = host.service_user(Daemon::Minion) else {
+        let work = scratch.join("proof");
+        return [private_folder(host, &work), vec![sign_in(&work).into()]].concat();
+    };
+    // That user cannot enter our scratch folder, and has yet to be given the files of this run.
+    let (work, path) = (host.settings(Daemon::Minion).pki().join(".sign-in"), within(&host.layout.config, PROOF_FILE));
+    let (owner, group_of) = ("root".into(), user.clone());
+    let mut actions = access::plan(host);
+    actions.push(Action::SetAccess { path, owner, group_of, access: Access::Daemon, is_folder: false });
+    actions.extend(private_folder(host, &work));
+    actions.extend([sign_in(&work).run_as(Some(user)).into(), Action::Remove(work)]);
+    actions
 }
 
 fn drop_in(token: &Token, host: &Host) -> Result<Action> {

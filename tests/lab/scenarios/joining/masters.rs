@@ -88,6 +88,7 @@ fn a_minion_joins_over_tcp_with_another_hash_and_keeps_its_own_settings() {
     host.install(&format!("--join {expired}"));
     let from_job = master.salt("web1", &format!("cmd.run_all 'minion-bootstrap -C --join {replacing} --or-revert'"));
     assert_eq!(from_job["retcode"], 0, "{from_job}");
+    assert!(from_job["stdout"].as_str().unwrap().contains("minion-bootstrap status"), "{from_job}");
     eventually("the token is spent", || listed(&master, &replacing)["state"] == "spent");
     server.bootstrap("token prune").succeeds();
     assert_eq!(server.sh(&format!("find {STORE}/tokens {STORE}/joins -mindepth 1")), "");
@@ -111,4 +112,21 @@ fn the_engine_admits_no_id_that_is_a_pattern_and_none_for_a_key_that_the_master_
     host.install("--no-enable stable");
     is_turned_away(&master, &host, "web1", &token, &format!("token {} names a key", name_of(&token)));
     assert_eq!((master.keys().accepted, joined_with(&master, &token)), (vec![], vec![]));
+}
+
+#[test]
+fn a_minion_whose_service_has_another_user_replaces_a_key_at_its_first_start() {
+    let master = Master::own();
+    let host = master.new_host();
+    master.host().make_key_pair("/root/other");
+    master.sh(&format!("install -o salt /root/other.pub {PKI}/minions/web1"));
+    let token = create_token(&master, "--id web1 --replace");
+    host.write("/etc/systemd/system/salt-minion.service.d/user.conf", "[Service]\nUser=salt\n");
+    host.install("--no-enable --set pidfile=/run/salt/minion.pid stable");
+    host.sh("mkdir -p /var/cache/salt /run/salt && chown -R salt: /var/cache/salt /var/log/salt /run/salt");
+
+    host.install(&format!("-i web1 --join {token} stable"));
+
+    assert_eq!((joined_with(&master, &token), host.starts_of("salt-minion")), (vec!["web1".into()], 1));
+    assert_eq!(host.sh("cd /etc/salt/pki/minion && stat -c %U minion.pub && ls -A | grep -c ."), "salt\n3");
 }
