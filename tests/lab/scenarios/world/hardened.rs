@@ -2,7 +2,25 @@
 
 use std::fs;
 
-use crate::harness::{Host, PIP_INDEX, PROGRAM, built, mirror};
+use crate::harness::{Host, PIP_INDEX, PROGRAM, Proxy, built, mirror};
+
+#[test]
+fn a_read_only_usr_a_full_tmp_and_a_proxy_that_only_apt_knows_do_not_stop_an_install() {
+    let (host, proxy) = (Host::debian(), Proxy::start());
+    proxy.confine(&host);
+    host.write("/etc/apt/apt.conf.d/90proxy", format!("Acquire::http {{ Proxy \"{}\"; }};\n", proxy.url()));
+    let hooks = r#"DPkg { Pre-Invoke { "mount -o remount,bind,rw /usr"; }; Post-Invoke { "mount -o remount,bind,ro /usr"; }; };"#;
+    host.write("/etc/apt/apt.conf.d/90remount", hooks);
+    host.sh("mount --bind /usr /usr && mount -o remount,bind,ro /usr && mkdir -m700 /root/tmp");
+    host.sh("mount -t tmpfs -o size=64k tmpfs /tmp && ! cat /dev/zero >/tmp/filler");
+
+    host.bootstrap("-X -R mirror/slim").exits(1).says("the disk of /tmp is full").never_says("--repo-key");
+    host.install("-D -X -T /root/tmp").never_says("could not").never_says(Proxy::PASSWORD);
+
+    assert_eq!(host.version_of("salt-minion"), "3008.2");
+    assert!(host.has("/usr/local/sbin/minion-bootstrap") && !host.has("/usr/sbin/policy-rc.d"));
+    assert!(!host.holds("touch /usr/probe"));
+}
 
 #[test]
 fn a_private_ca_and_insecure_count_on_every_hop_of_a_redirect() {
