@@ -2,6 +2,7 @@
 
 mod apt;
 mod archive;
+mod planted;
 mod rpm;
 
 use crate::harness::Host;
