@@ -42,7 +42,7 @@ impl RollbackPlan {
     pub fn begun(self, change: &Change, cause: Option<String>, host: &Host) -> Event {
         let cause = if change.state().rollback().is_some() { change.cause.clone() } else { cause };
         let orders = Orders { owners: watcher::owners(host), restart_is_deferred: false, ..change.orders.clone() };
-        Event::RollbackBegun { rollback: self.choices, after: self.from, cause, orders }
+        Event::RollbackBegun { rollback: self.choices, after: self.from, cause, orders: Box::new(orders) }
     }
 }
 

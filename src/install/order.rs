@@ -22,7 +22,6 @@ use crate::model::receipt::Fact;
 use crate::model::request::Request;
 use crate::model::step::{self, Step, Steps};
 use crate::model::token::Token;
-use crate::salt::sign_in::Reply;
 use crate::sources::switch;
 use crate::states;
 

@@ -50,7 +50,7 @@ impl Change {
             Event::Restarting(orders) => (self.orders, self.after) = (orders, None),
             Event::Staged(after) | Event::Proven(after) => self.after = Some(after),
             Event::RollbackBegun { after, cause, orders, .. } => {
-                (self.after, self.cause, self.orders) = (Some(after), cause, orders)
+                (self.after, self.cause, self.orders) = (Some(after), cause, *orders)
             }
             Event::SeenRunning | Event::Restored | Event::RollbackFailed(_) => (),
         }

@@ -66,7 +66,7 @@ pub enum Event {
         rollback: Rollback,
         after: HostAfter,
         cause: Option<String>,
-        orders: Orders,
+        orders: Box<Orders>,
     },
     /// The host equals the snapshot.
     Restored,
@@ -130,7 +130,7 @@ mod tests {
             Event::Restarting(orders()),
             Event::SeenRunning,
             Event::Proven(after()),
-            Event::RollbackBegun { rollback: rollback.clone(), after: after(), cause: None, orders: orders() },
+            Event::RollbackBegun { rollback: rollback.clone(), after: after(), cause: None, orders: orders().into() },
             Event::Restored,
             Event::RollbackFailed(String::new()),
         ];

@@ -47,7 +47,8 @@ fn mirror_of(archive: Vec<u8>) -> String {
 
 #[test]
 fn an_install_fails_unless_it_leaves_the_version_that_was_asked_for() {
-    let line = format!("mb -X --prefix salt {} tarball", mirror_of(archive("3008.1")));
+    let salt = archive("3008.1");
+    let line = format!("mb -X --prefix salt {} --sha256 {} tarball", mirror_of(salt.clone()), checksum(&salt));
 
     Sandbox::new().shell(&format!("{line} 3008.1")).exits(0).says("Salt 3008.1 is installed");
     Sandbox::new()
