@@ -175,7 +175,7 @@ fn revert_of_a_version_undoes_its_own_choice_about_boot_and_no_later_one() {
 fn a_file_within_a_tree_goes_back_with_the_tree_alone() {
     let mut change = Story::begun();
     change.state.before.trees.insert("/opt/added".into(), None);
-    change.replaces("/opt/added/mark", None, "ours");
+    change.replaces("/opt/added/salt-call", None, "ours");
 
     let expected = ["put back Salt's own files", "have the init system read its services again"];
     assert_eq!(change.rollback(Reason::Crash).unwrap().0, expected);

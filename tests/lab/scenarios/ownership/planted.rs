@@ -85,6 +85,37 @@ fn the_owners_things_outlast_every_command_on_dnf() {
 }
 
 #[test]
+fn the_owners_things_outlast_every_command_on_the_archive() {
+    let host = with_other_disks(Host::debian());
+    host.install("-X -i web1 tarball 3008.1");
+    let planted = Planted::on(&host);
+
+    planted.outlast("-X tarball 3008.2");
+    host.write(&format!("{HOME}/.ssh/later"), "");
+    planted.outlast("revert");
+    planted.has_salt("3008.1");
+    host.sh(&format!("rm {HOME}/.ssh/later"));
+
+    host.sh(&format!("mount --bind {HOME}/lib {HOME}/lib"));
+    host.bootstrap("-X tarball 3008.2").exits(2).says("lib is a mount point");
+    host.sh(&format!("umount {HOME}/lib && mount --bind {HOME} {HOME}"));
+    planted.outlast("-X tarball 3008.2");
+    planted.has_salt("3008.2");
+    planted.outlast("revert");
+    planted.has_salt("3008.1");
+    host.sh(&format!("umount {HOME}"));
+
+    planted.outlast("-X --switch-source stable 3008.2");
+    planted.outlast("revert");
+    planted.has_salt("3008.1");
+    planted.outlast("seal");
+    planted.outlast_a_purge();
+    planted.outlast("-R mirror/slim -X tarball 3008.2");
+    planted.outlast("uninstall --purge");
+    assert!(!host.has(&format!("{HOME}/lib")));
+}
+
+#[test]
 fn a_sealed_image_holds_no_secret_of_ours_but_the_login_that_it_names() {
     let host = Host::debian();
     host.write("/srv/salt/top.sls", "base:\n  '*': [note]\n");
