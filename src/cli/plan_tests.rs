@@ -15,7 +15,6 @@ use crate::engine::{self, Task};
 use crate::engine::{Performer, Situation};
 use crate::host::{Host, System};
 use crate::install::Install;
-use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::model::distro::{self, Distro};

@@ -40,14 +40,14 @@ def main(task: Dict[str, Any]) -> None:
     program.chmod(0o700)
     if task["confirm"]:
         # An earlier try at this rollout may have left its change waiting. That this job has come is the proof.
-        subprocess.run([str(program), "confirm", task["confirm"]], capture_output=True)
+        subprocess.run([str(program), "confirm", task["confirm"]], capture_output=True, check=False)
     if "parcel" not in task:
-        subprocess.run([str(program), *task["arguments"]])
+        subprocess.run([str(program), *task["arguments"]], check=False)
         return
     folder = pathlib.Path(task["parcel"])
     try:
         arguments = unpack(pathlib.Path(task["parcel"] + ".parcel"), pathlib.Path(task["pki"]), folder)
-        subprocess.run([str(program), *arguments], cwd=folder)
+        subprocess.run([str(program), *arguments], cwd=folder, check=False)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -15,8 +15,8 @@ for file in $home/.gnupg/secring.gpg $home/.ssh/id_rsa /opt/saltstack/notes /opt
   plant "$file"
 done
 for folder in $home /etc/salt /var/cache/salt/minion; do
-  mkdir -p $folder
-  ln -s /srv/linked $folder/linked
+  mkdir -p "$folder"
+  ln -s /srv/linked "$folder/linked"
 done
 mkdir /etc/salt/states /var/cache/salt/minion/mounted
 mount --bind /srv/states /etc/salt/states
