@@ -18,6 +18,10 @@ const VENDOR_FINGERPRINT: &str = "10857FFDD3F91EAE577A21D664CBBC8173D76B3F";
 pub fn their_mirror(situation: &Situation) -> Option<PathBuf> {
     let (host, context) = (situation.host, situation.packaging());
     let (Some(manager), None) = (host.system.manager, &situation.request.mirror) else { return None };
+    // An uninstall has put back the source that an earlier `-R` had replaced, and that choice still holds.
+    if host.salt.is_none() && host.receipt.mirror.is_some() {
+        return None;
+    }
     let ours = manager.define_repository(&context)?.files;
     let in_our_place = ours.iter().filter_map(Action::tracked_path).map(|path| (path.into(), addresses_in(host, path)));
     let mut files = manager.other_sources(&context).into_iter().map(|it| (it.path, it.addresses)).chain(in_our_place);

@@ -129,7 +129,7 @@ fn an_upgrade_sent_from_the_master_returns_and_the_minion_then_answers_on_the_ne
     let job = master.salt(&id, &format!("cmd.run '{PROGRAM} stable 3008'"));
 
     let said = job.as_str().unwrap_or_default();
-    assert!(said.contains("will restart when the job has returned") && said.contains("Salt installed!"), "{job}");
+    assert!(said.contains("will restart when the job has returned") && said.contains("still open"), "{job}");
     eventually("the minion has restarted", || host.starts_of("salt-minion") == 2);
     host.bootstrap("status --wait").succeeds();
     master.wait_for_ping(&id);
