@@ -217,7 +217,7 @@ fn without_query(address: &str) -> &str {
 }
 
 fn is_within(address: &str, base: &str) -> bool {
-    address.strip_prefix(base).is_some_and(|rest| rest.starts_with('/'))
+    address.strip_prefix(base).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn redirected(from: &str, location: &str) -> Result<String> {
