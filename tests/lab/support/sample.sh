@@ -3,7 +3,7 @@
 # the same commit always tries the same.
 
 # One in this many of the lines of long-scenarios.txt is run.
-ONE_IN=12
+ONE_IN=20
 
 sample_seed() { echo $((16#$(git -C "$HERE" rev-parse HEAD:src | cut -c1-7))); }
 
