@@ -122,8 +122,11 @@ impl ReceiptStore {
         let (receipt, found) = (&mut self.receipt, self.found.clone());
         (receipt.originals, receipt.written, receipt.linked) = (found.originals, found.written, found.linked);
         (receipt.owed_restarts, receipt.writing) = (found.owed_restarts, found.writing);
-        for folder in receipt.folders.difference(&found.folders).collect::<Vec<_>>().into_iter().rev() {
-            files::remove_if_empty(folder);
+        let made: Vec<PathBuf> = receipt.folders.difference(&found.folders).cloned().collect();
+        for folder in made.iter().rev() {
+            if files::remove_if_empty(folder) {
+                receipt.folders.remove(folder);
+            }
         }
         self.forget_missing_folders();
         self.save()

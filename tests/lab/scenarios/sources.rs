@@ -80,7 +80,7 @@ fn a_plain_mirror_serves_an_archive_and_lists_its_versions_in_a_page() {
     let sum = host.sh(&format!("curl -fsS {archive} | sha256sum | cut -c1-64"));
 
     host.bootstrap(&format!("-X -R mirror/plain/slim --sha256 {sum} tarball 3008.1")).succeeds().never_says("vouches");
-    host.bootstrap("-X -R mirror/plain/slim tarball 3008").succeeds().says("only TLS vouches");
+    host.bootstrap("upgrade 3008 -X -R mirror/plain/slim").succeeds().says("only TLS vouches");
 
     assert_eq!(host.read("/opt/saltstack/salt/_version.txt"), "3008.2\n");
 }
