@@ -46,7 +46,7 @@ pub(super) fn a_minion_lives_through(host: Host, upgrade_all: &str) {
     host.bootstrap("uninstall").succeeds();
     assert_eq!((rpms(&host), host.minions()), (before, 0));
     assert_eq!(host.read("/etc/salt/minion"), configuration);
-    assert!(!host.holds("grep -rqs salt /etc/yum.repos.d /etc/zypp/repos.d /etc/zypp/locks"));
+    assert!(!host.holds("grep -rq salt /etc/yum.repos.d /etc/zypp/repos.d /etc/zypp/locks"));
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn a_host_that_the_old_script_set_up_is_taken_over_upgraded_and_handed_back() {
     assert_eq!(master.salt(&id, "test.version"), "3008.2");
     assert!(!mirror::requests_from(&host).iter().any(|request| request.contains("/gone/")));
 
-    host.bootstrap("uninstall --purge").exits(1).says("Salt was here before").says("uninstall --all");
+    host.bootstrap("uninstall --purge").exits(1).says("Salt was here before").says("uninstall --purge --all");
     let without_pin: Vec<String> = sources.into_iter().filter(|line| !line.contains("salt-pin-1001")).collect();
     assert_eq!(host.files("/etc/apt"), without_pin);
     assert!(host.is_running("salt-minion") && host.has("/etc/salt/pki/minion/minion.pem"));

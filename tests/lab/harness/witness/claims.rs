@@ -44,7 +44,15 @@ pub fn claims_in(stdout: &str, stderr: &str) -> Vec<Claim> {
     // and not the cause that it then repeats.
     let closing = lines.iter().rposition(|line| is_step(line)).map_or(0, |last| last + 1);
     let before_the_cause = lines[closing..].iter().take_while(|line| !line.contains("the change was rolled back"));
-    before_the_cause.flat_map(|line| in_line(line)).collect()
+    let mut claims: Vec<Claim> = before_the_cause.flat_map(|line| in_line(line)).collect();
+    // States come after the closing lines, and may change all that those say but the version.
+    if closing > 0 && lines[closing - 1].contains(" apply: ") {
+        claims.extend(claims_in(&lines[..closing - 1].join("\n"), "").into_iter().filter_map(|claim| match claim {
+            Claim::Version(version) | Claim::Runs { version, .. } => Some(Claim::Version(version)),
+            _ => None,
+        }));
+    }
+    claims
 }
 
 /// Whether an install came to its end. Callers rely on these two lines, so they do not change with the other words.
