@@ -170,7 +170,7 @@ impl Evidence<'_> {
         let earlier = self.memory.last.as_ref().and_then(|last| last.subscription(address));
         if link == "unreachable" {
             let is_connected = subscription.is_some() && subscription == earlier;
-            return unless(!is_connected || !look::reaches_request_port(self.host, address), || {
+            return unless(!is_connected || !look::reaches_both_ports(self.host, address), || {
                 format!("the minion has been subscribed to {address} all along")
             });
         }

@@ -123,8 +123,8 @@ pub fn is_between_states(host: &str) -> bool {
     run_in(host, "systemctl is-active salt-minion", b"").wait().stdout.trim().ends_with("activating")
 }
 
-pub fn reaches_request_port(host: &str, address: &str) -> bool {
-    let connect = format!("import socket; socket.create_connection(('{address}', 4506), 2)");
+pub fn reaches_both_ports(host: &str, address: &str) -> bool {
+    let connect = format!("import socket\nfor port in 4505, 4506: socket.create_connection(('{address}', port), 2)");
     run_in(host, "exec /lab/runtime/bin/python3 -ISB -", connect.as_bytes()).wait().status == 0
 }
 
