@@ -1,20 +1,24 @@
 //! A failure, and a kill, at the first action of a run, at the second, and so on to the last.
+//!
+//! `FAULTS=all` strikes every one. Otherwise the program's size chooses one case in five, to keep the tests quick.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::{env, fs, thread};
 
 use crate::stand_in::{Host, Ran, source_of};
 
 /// The runs mostly wait.
-const AT_ONCE: usize = 8;
+const AT_ONCE: usize = 4;
 const BEFORE: &str = "3008.1 1";
 
 /// Calls `judge` after each fault, on a host of its own that `prepare` has readied.
 fn sweep(prepare: impl Fn(&Host) + Sync, line: &str, judge: impl Fn(&Host, &Ran) + Sync) {
-    let next = AtomicUsize::new(0);
+    let stride = if env::var("FAULTS").is_ok_and(|wanted| wanted == "all") { 1 } else { 5 };
+    let size = fs::metadata(env!("CARGO_BIN_EXE_minion-bootstrap")).unwrap().len() as usize;
+    let next = AtomicUsize::new(size % stride);
     let work = || {
         loop {
-            let turn = next.fetch_add(1, Ordering::Relaxed);
+            let turn = next.fetch_add(stride, Ordering::Relaxed);
             let (fault, number, host) = (["fail", "kill"][turn % 2], 1 + turn / 2, Host::joined());
             prepare(&host);
             let Some(ran) = host.run_with_fault(line, fault, number) else { return };
@@ -23,7 +27,7 @@ fn sweep(prepare: impl Fn(&Host) + Sync, line: &str, judge: impl Fn(&Host, &Ran)
         }
     };
     thread::scope(|scope| (0..AT_ONCE).for_each(|_| drop(scope.spawn(work))));
-    assert!(next.into_inner() > 20 + AT_ONCE, "`{line}` had fewer than ten actions");
+    assert!(next.into_inner() > 20 + AT_ONCE * stride, "`{line}` had fewer than ten actions");
 }
 
 /// With no help at all, the minion runs either as it did or as was asked, and the record says which.
