@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::verify::HostFields;
 use super::words;
 use crate::host::Host;
-use crate::host::link::{Check, Link, LinkProbe, Verdict};
+use crate::host::link::{Cause, Check, Link, LinkProbe, Verdict};
 use crate::model::daemon::Daemon;
 use crate::os::clock::{self, Stopwatch};
 use crate::report::Report;
@@ -62,7 +62,9 @@ fn wait_out_restart(before: &Host) -> Result<(Host, Verdict)> {
         // A restart that a state has left to the background may have begun only now.
         let has_just_gone = host.state(Daemon::Minion).running
             && (verdict.link == Link::Stopped || host.main_process(Daemon::Minion)? != process);
-        if verdict.link.is_healthy() || !has_just_gone || start.elapsed() > RETURN_LIMIT {
+        // A minion takes no job while it loads modules and grains anew, which slow name servers can drag out.
+        let may_be_busy = matches!(verdict.check, Check::Failed(Cause::Timeout(_)));
+        if verdict.link.is_healthy() || !(has_just_gone || may_be_busy) || start.elapsed() > RETURN_LIMIT {
             return Ok((host, verdict));
         }
     }
