@@ -13,8 +13,10 @@ use serde_json::Value;
 /// Long enough for a loaded machine. Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
 const VERSIONS: [&str; 3] = ["3008.1", "3008.2", "3008.9"];
-/// It has no Salt to ask, and so answers nothing.
-const PYTHON: &str = "#!/bin/sh\necho '{}'\n";
+/// It has no Salt to ask, and so answers nothing. The check, made only of a minion that has connected, passes.
+const PYTHON: &str = r#"#!/bin/sh
+case $* in *minion-bootstrap-check-*) echo '{"state": "passed"}' ;; *) echo '{}' ;; esac
+"#;
 
 fn archive(version: &str) -> Vec<u8> {
     let packages = "lib/python3.11/site-packages";
