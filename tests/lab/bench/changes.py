@@ -19,7 +19,7 @@ def silence(work: str, who: str) -> Results:
     """A restart counts from the order to stop, and a rollback from the crash."""
     commands = {
         ("silence", "ours"): f"ActiveExit 0 {PROGRAM} -C --or-revert --set mine_interval=61",
-        ("rollback", "ours"): f"InactiveEnter 1 {PROGRAM} -C --or-revert --set sock_dir=/proc/nowhere",
+        ("rollback", "ours"): f"InactiveEnter 3 {PROGRAM} -C --or-revert --set sock_dir=/proc/nowhere",
     }
     command = commands.get((work, who), "ActiveExit 0 systemctl restart salt-minion")
     with fresh_host() as host:

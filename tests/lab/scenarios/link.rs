@@ -81,7 +81,8 @@ fn a_wrong_master_finger_ends_the_wait_and_the_right_one_joins() {
     host.sh("rm /etc/salt/pki/minion/minion_master.pub");
     let printed = master.sh("salt-key -F master | grep '\\.pub: ' | grep -Eo '(..:){31}..'");
     assert_ne!(printed, master.fingerprint());
-    host.install(&format!("--master-finger {printed} --wait stable")).says("The key is accepted");
+    let run = host.install(&format!("-U --master-finger {printed} --wait stable")).says("The key is accepted");
+    assert_eq!(run.output().matches(": upgrade the system").count(), 1, "{run}");
     for same in [printed, master.fingerprint()] {
         host.install(&format!("--master-finger {same} --wait stable")).says("nothing had to change");
     }
