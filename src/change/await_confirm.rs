@@ -9,16 +9,13 @@ use crate::engine::{Run, decision};
 use crate::host::Host;
 use crate::model::change::Change;
 use crate::model::daemon::Daemon;
-use crate::model::guard::GuardKind;
 use crate::os::clock;
 
 /// Only a restarted minion has anything to prove.
 pub fn needs_confirm(change: &Change, host: &Host) -> bool {
     let before = change.state_daemons_started_with().roles.get(&Daemon::Minion).and_then(|role| role.process);
     let is_new = host.processes.get(&Daemon::Minion).is_some_and(|now| Some(*now) != before);
-    is_new
-        && !host.owes_restart(Daemon::Minion)
-        && change.orders.guard.is_some_and(|guard| guard.kind == GuardKind::AwaitConfirm)
+    is_new && !host.owes_restart(Daemon::Minion) && change.orders.awaits_confirm()
 }
 
 /// Comes once the minion has passed its check. Fails if the deadline comes before `confirm` does.

@@ -14,7 +14,7 @@ use crate::host::{Host, records};
 use crate::model::change_state::State;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Failure;
-use crate::os::{Disk, clock, probe, processes};
+use crate::os::{Disk, clock, processes};
 use crate::report::Report;
 
 /// How long `confirm` waits for the minion's own check, without which the change is not kept either.
@@ -81,16 +81,13 @@ fn too_late(id: &str) -> anyhow::Error {
 }
 
 fn check_caller(host: &Host) -> Result<()> {
-    let python = host.salt_python(Daemon::Minion);
     let minion = host.processes.get(&Daemon::Minion);
     // A job can outlive the minion that began it.
     let job = host.salt_job.and_then(processes::identify);
-    let job = job.filter(|job| minion.is_some_and(|minion| job.start_time >= minion.start_time));
-    if let Some((python, job)) = python.zip(job) {
-        let script = python.args(["-I", "-c", include_str!("published_job.py")]);
-        if probe::succeeds(script.arg(host.settings(Daemon::Minion).cache()).arg(job.id.to_string()))? {
-            return Ok(());
-        }
+    let is_of_this_minion = job.zip(minion).is_some_and(|(job, minion)| job.start_time >= minion.start_time);
+    let jobs = host.own_jobs();
+    if is_of_this_minion && !jobs.is_empty() && jobs.iter().all(|job| job.is_published) {
+        return Ok(());
     }
     Err(refusal(
         "`confirm` counts only in a job that the master has published to the restarted minion",

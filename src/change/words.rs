@@ -6,7 +6,6 @@ use crate::base::text::listing;
 use crate::host::Host;
 use crate::model::change::Change;
 use crate::model::change_state::State;
-use crate::model::guard::GuardKind;
 use crate::model::snapshot::SaltInBrief;
 use crate::report::Report;
 
@@ -48,7 +47,7 @@ pub fn summary(change: &Change) -> String {
             parts.push(format!("packages {}", listing(new.packages.symmetric_difference(&old.packages))))
         }
         (Some(old), _) if change.before.package_files.is_some() || !change.before.trees.is_empty() => {
-            parts.push(format!("the files of Salt {}", old.version))
+            parts.push(format!("replacing Salt {}", old.version))
         }
         _ => (),
     }
@@ -81,11 +80,11 @@ pub fn where_rejected_files_are(change: &Change, host: &Host) -> String {
 pub fn how_to_decide(host: &Host) -> Option<String> {
     let revert = host.layout.own_command("revert");
     let change = host.unfinished_change()?;
-    let needs_confirm = change.orders.guard.is_some_and(|guard| guard.kind == GuardKind::AwaitConfirm);
     Some(match change.state() {
         State::Stuck { .. } => format!("the last rollback has failed; remove the cause, then run `{revert}`"),
-        State::Awaiting if host.has_watcher && needs_confirm => {
-            format!("the last change is waiting for a job from the master that runs `confirm {}`", change.orders.id)
+        State::Awaiting if host.has_watcher && change.orders.awaits_confirm() => {
+            let confirm = host.layout.own_command(&format!("confirm {}", change.orders.id));
+            format!("the last change is waiting for a job from the master that runs `{confirm}`")
         }
         _ if host.has_watcher => "the last change is under way, and will be kept or rolled back without help".into(),
         State::RollingBack(_) => format!("the last change is unfinished; `{revert}` finishes its rollback"),
@@ -101,9 +100,7 @@ pub fn say_restart_waits_for_job(host: &Host, report: &mut Report) {
 }
 
 pub fn say_run_waits_for_job(host: &Host, report: &mut Report) {
-    report.say(
-        "The minion is running this job, and has to stop for this. The command will run when the job has returned",
-    );
+    report.say("This job needs the Salt that is to be replaced, so the command will run when the job has returned");
     say_outcome_is_open(host, report);
 }
 

@@ -115,7 +115,7 @@ pub fn learn(request: &Request, host: &mut Host) {
     }
 }
 
-/// Names each wrong value in the files. One can keep a minion from running the master's jobs, which the check misses.
+/// Names each wrong value in the files, as Salt's own log does.
 pub fn wrong_values(host: &Host, disk: &Disk) -> Vec<String> {
     let (types, mut warnings) = (Types::of(host), Vec::new());
     for daemon in [Daemon::Minion, Daemon::Master] {

@@ -20,6 +20,11 @@ pub fn as_minion_wants(given: &str, key: &str, minion: &Settings) -> Option<Stri
     (is_that_key && wanted != given).then_some(wanted)
 }
 
+pub fn write_drop_in(host: &Host, finger: &str, access: Access) -> Action {
+    let contents = yaml::from_value(&serde_json::json!({"master_finger": finger}));
+    Action::write(host.layout.config.join("minion.d").join(DROP_IN), contents, access)
+}
+
 /// Empty unless the minion has met the right master, and distrusts it only for the form of our drop-in's fingerprint.
 pub fn translate(host: &Host) -> Steps {
     let (path, mut steps) = (host.layout.config.join("minion.d").join(DROP_IN), Steps::new(Phase::Configure));
@@ -29,8 +34,7 @@ pub fn translate(host: &Host) -> Steps {
         && let Some(key) = host.disk.text(minion.pki().join("minion_master.pub"))
         && let Some(finger) = as_minion_wants(&given, &key, &minion)
     {
-        let write =
-            Action::write(&path, yaml::from_value(&serde_json::json!({"master_finger": finger})), Access::AsBefore);
+        let write = write_drop_in(host, &finger, Access::AsBefore);
         steps.add(format!("write {}", path.display()), [host.note_restarts(&[Daemon::Minion]), write]);
         steps.add_unshown([Action::AskSalt(vec![Daemon::Minion])]);
     }

@@ -17,8 +17,8 @@ use crate::model::daemon::Daemon;
 use crate::model::guard::Guard;
 use crate::model::link::{Link, Verdict};
 use crate::model::step::{Phase, Steps};
+use crate::salt::keys;
 use crate::salt::sign_in::{self, Reply};
-use crate::salt::{keys, yaml};
 
 /// Under a guard that the user has named, it waits for the master to accept the key, and fails if it does not.
 pub fn meet(performer: &mut dyn Performer, finger: &str, guard: Option<Guard>, scratch: &Path) -> Result<()> {
@@ -42,7 +42,7 @@ fn sign_in(host: &Host, finger: &str, limit: Duration, scratch: &Path) -> Steps 
     let is_unmet = cached.is_none_or(|key| keys::contradicts(&key, finger));
     // The sign-in needs root, and the user of such a service may be able to change Salt's Python.
     let runs_as_root = host.service_user(Daemon::Minion).is_none();
-    let python = host.salt.as_ref().filter(|_| runs_as_root).and_then(|salt| salt.interpreter(host));
+    let python = host.salt_interpreter().filter(|_| runs_as_root);
     if let Some(python) = python
         && restarts_now
         && is_unmet
@@ -66,12 +66,7 @@ fn trust(host: &Host, given: &str, reply: &Reply) -> Result<Steps, Verdict> {
     let mut actions =
         vec![Action::write(host.settings(Daemon::Minion).pki().join("minion_master.pub"), key, Access::Everyone)];
     if let Some(finger) = master_finger::as_minion_wants(given, key, &host.settings(Daemon::Minion)) {
-        let drop_in = yaml::from_value(&serde_json::json!({"master_finger": finger}));
-        actions.push(Action::write(
-            host.layout.config.join("minion.d").join(master_finger::DROP_IN),
-            drop_in,
-            Access::Daemon,
-        ));
+        actions.push(master_finger::write_drop_in(host, &finger, Access::Daemon));
     }
     let mut steps = Steps::new(Phase::Start);
     steps.add(format!("trust the key of {}, which has that fingerprint", reply.master), actions);

@@ -162,7 +162,9 @@ fn look_at_link(run: &mut Run, expected: &Expected) -> Result<Option<Verdict>> {
     let is_guarded =
         run.change().is_some_and(|change| change.orders.guard.is_some() && *change.state() == State::Awaiting);
     let Run { host, report, .. } = run;
+    let is_new = expected.started.contains(&Daemon::Minion) || expected.restarted.contains(&Daemon::Minion);
     let mut probe = LinkProbe::new(host);
+    probe.asks_for_version = is_new;
     if let Some(limit) = expected.acceptance {
         report.say(&format!("Waiting up to {} seconds for a master to accept the minion", limit.as_secs_f64().round()));
         let wait =
@@ -174,7 +176,6 @@ fn look_at_link(run: &mut Run, expected: &Expected) -> Result<Option<Verdict>> {
     }
     let limit = if host.state(Daemon::Master).running { LOCAL_LINK_CHECK_LIMIT } else { LINK_CHECK_LIMIT };
     let verdict = probe.look_briefly(limit)?;
-    let is_new = expected.started.contains(&Daemon::Minion) || expected.restarted.contains(&Daemon::Minion);
     Ok(Some(if is_new || expected.check { probe.check(verdict)? } else { verdict }))
 }
 
@@ -205,6 +206,9 @@ fn judge(host: &Host, expected: &Expected, mut verdict: Option<Verdict>) -> Resu
 }
 
 fn fault_of_link(host: &Host, expected: &Expected, verdict: &Verdict) -> Option<Fault> {
+    if let Some(version) = &verdict.other_version {
+        return Some(Fault::of_step(words::runs_another_salt(version, host).into()));
+    }
     let must_be_accepted = expected.acceptance.is_some();
     if must_be_accepted && !host.system.booted && host.needs_restart(Daemon::Minion) {
         return Some(Fault {

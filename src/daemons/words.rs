@@ -57,6 +57,10 @@ fn describe_cause(cause: &Cause, host: &Host) -> (String, String) {
             format!("free some space on the disk that holds {folder}, or make it writable"),
         ),
         Cause::Protocol => ("the master refuses its older protocol".into(), PROTOCOL_HINT.into()),
+        Cause::Setting(setting) => (
+            format!("it cannot run the master's jobs, because {setting} is not a number"),
+            format!("correct that value, without quotes, then run `{}`", host.layout.own_command("-C")),
+        ),
         Cause::Error(Some(error)) => (format!("a job that needs the master failed: {error}"), see_log),
         Cause::Error(None) => ("a job that needs the master failed".into(), see_log),
         Cause::Timeout(limit) => (
@@ -179,6 +183,12 @@ pub fn no_verdict_before_restart(host: &Host) -> Problem {
         .hint(hint)
 }
 
+pub fn runs_another_salt(version: &str, host: &Host) -> Problem {
+    let service = host.service(Daemon::Minion).name;
+    Problem::failed(format!("{service} was restarted, and runs Salt {version}, which is not the installed one"))
+        .hint(format!("have the service {service} start {}", host.layout.command("salt-minion").display()))
+}
+
 pub fn supervisor_must_restart(host: &Host) -> Problem {
     let hint = format!("restart it in whatever runs it, then run `{}`", host.layout.own_command("status --wait"));
     Problem::new(
@@ -213,7 +223,9 @@ pub fn say_what_runs(host: &Host, restarts: &Restarts, verdict: Option<&Verdict>
         None => readiness::is_running(host, &host.service(*daemon)).unwrap_or(false),
     });
     // A minion that still needs a restart does not run this version, or this configuration.
-    let is_down = verdict.is_some_and(|verdict| verdict.link == Link::Stopped || verdict.has_crashed());
+    let is_down = verdict.is_some_and(|verdict| {
+        verdict.link == Link::Stopped || verdict.has_crashed() || verdict.other_version.is_some()
+    });
     running.retain(|daemon| !((restarts.waits_for_job || is_down) && *daemon == Daemon::Minion));
     running.sort_by_key(|daemon| *daemon == Daemon::Minion);
     let names = listing(running.iter().map(|daemon| daemon.program()));

@@ -1,5 +1,7 @@
 //! The settings in force: Salt's own answer while it still holds, and otherwise our reading of the files.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 
 use super::Host;
@@ -10,6 +12,7 @@ use crate::model::receipt::Fact;
 use crate::os::{Disk, probe};
 use crate::salt::Settings;
 use crate::salt::ask::{self, Basis, Reply};
+use crate::salt::running_jobs::{self, Job};
 
 impl Host {
     pub fn settings(&self, daemon: Daemon) -> Settings {
@@ -31,11 +34,21 @@ impl Host {
         self.state(daemon).user.filter(|user| self.layout.has_owners() && user != "root" && user != "0")
     }
 
+    pub fn salt_interpreter(&self) -> Option<PathBuf> {
+        self.salt.as_ref()?.interpreter(self)
+    }
+
+    /// What the process of the Salt job that runs us is doing. Empty if Salt's Python cannot tell.
+    pub fn own_jobs(&self) -> Vec<Job> {
+        let Some((python, job)) = self.salt_python(Daemon::Minion).zip(self.salt_job) else { return Vec::new() };
+        running_jobs::of_process(python, &self.settings(Daemon::Minion).cache(), job).unwrap_or_default()
+    }
+
     /// Packages give Salt's Python to the user `salt`, so it runs with no more rights than the daemon has.
     pub fn salt_python(&self, daemon: Daemon) -> Option<Command> {
         let roles = if self.is_set_up(daemon) { &[daemon][..] } else { &Daemon::ALL };
         let user = roles.iter().find_map(|role| self.service_user(*role));
-        Some(Command::new(self.salt.as_ref()?.interpreter(self)?).run_as(user))
+        Some(Command::new(self.salt_interpreter()?).run_as(user))
     }
 
     /// Adds the types of Salt's settings to the receipt, if no answer has them. A Salt that does not run has none to

@@ -57,6 +57,8 @@ pub struct Host {
     pub minion_folder: Option<PathBuf>,
     /// The process of the Salt job that is running us.
     pub salt_job: Option<i32>,
+    /// Whether that job applies states. Only an install finds out.
+    pub job_runs_states: bool,
     /// Whether `Layout::own_copy` holds the very program that is running, or a newer one.
     pub own_copy_is_current: bool,
     pub has_watcher: bool,
@@ -84,6 +86,7 @@ impl Host {
             minion_gave_up: false,
             minion_folder: None,
             salt_job: None,
+            job_runs_states: false,
             own_copy_is_current: false,
             has_watcher: false,
             caller: "root".into(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::planner::Planner;
+use super::planner::{Planner, SetUp};
 use super::{post_install, roles, services};
 use crate::base::problem::Problem;
 use crate::change::{self, Recording, after_job};
@@ -34,7 +34,7 @@ pub struct Planned {
     pub consume: Steps,
 }
 
-/// `None` if the install would end the Salt job that runs us, and so runs again once that job has returned.
+/// `None` if the install would end or break the Salt job that runs us, and so runs again once that job has returned.
 pub fn install(request: &Request, scratch: &Path, performer: &mut dyn Performer) -> Result<Option<Planned>> {
     let situation = Situation::new(request, performer.host(), scratch);
     let without_salt = switch::host_without_salt(&situation)?;
@@ -54,10 +54,14 @@ struct Order<'a> {
 impl Order<'_> {
     fn run(mut self) -> Result<Option<Planned>> {
         self.performer.warn(roles::warn_of_new_minion(&self.situation()).as_slice());
-        let (version, plan) = self.choose()?;
+        let set_up = self.planner.set_up(&self.situation_for_source())?;
+        // A state run imports more of Salt after each state, and would find that code replaced or gone.
+        if set_up.version.is_none() && self.performer.host().job_runs_states {
+            return self.leave_until_job_has_returned();
+        }
+        let (version, plan) = self.choose(set_up)?;
         if plan.stops_minion && self.performer.host().salt_job.is_some() {
-            self.performer.perform(&after_job::repeat(self.performer.host())?)?;
-            return Ok(None);
+            return self.leave_until_job_has_returned();
         }
         self.prepare(&version, &plan)?;
         self.performer.perform(&plan.configure)?;
@@ -74,6 +78,10 @@ impl Order<'_> {
         self.start(&version, plan.consume).map(Some)
     }
 
+    fn leave_until_job_has_returned(mut self) -> Result<Option<Planned>> {
+        self.performer.perform(&after_job::repeat(self.performer.host())?).map(|_| None)
+    }
+
     fn situation(&self) -> Situation<'_> {
         Situation::new(self.request, self.performer.host(), self.scratch)
     }
@@ -84,8 +92,7 @@ impl Order<'_> {
     }
 
     /// Sets up the repository, and plans for the version that it offers.
-    fn choose(&mut self) -> Result<(String, InstallPlan)> {
-        let set_up = self.planner.set_up(&self.situation_for_source())?;
+    fn choose(&mut self, set_up: SetUp) -> Result<(String, InstallPlan)> {
         let offers = self.performer.perform(&set_up.steps)?;
         self.performer.look_again(None)?;
         if self.without_salt.is_some() {

@@ -92,6 +92,7 @@ impl Task for Install<'_> {
     fn look(&self, host: &mut Host, _outcome: &mut Outcome) -> Result<()> {
         let request = self.0;
         types::learn(request, host);
+        host.job_runs_states = request.installs() && host.own_jobs().iter().any(|job| job.runs_states);
         let brings_whole_files =
             request.config_inputs.is_some() || request.minion_config.is_some() || request.master_config.is_some();
         if brings_whole_files && !request.force { host.find_unedited_files() } else { Ok(()) }

@@ -88,7 +88,7 @@ fn proof(token: &Token, host: &Host) -> String {
 }
 
 fn python(host: &Host) -> PathBuf {
-    host.salt.as_ref().and_then(|salt| salt.interpreter(host)).unwrap_or_else(|| "python3".into())
+    host.salt_interpreter().unwrap_or_else(|| "python3".into())
 }
 
 /// Makes a folder for Salt's Python to write in. That runs as the user of the minion's service, who may be able to

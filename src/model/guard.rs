@@ -67,6 +67,12 @@ pub struct Orders {
     pub master_finger: Option<String>,
 }
 
+impl Orders {
+    pub fn awaits_confirm(&self) -> bool {
+        self.guard.is_some_and(|guard| guard.kind == GuardKind::AwaitConfirm)
+    }
+}
+
 /// An id becomes part of paths and of commands.
 pub fn checked_id(given: &str) -> Result<String> {
     let is_plain = given.starts_with(char::is_alphanumeric)

@@ -81,6 +81,8 @@ pub enum Cause {
         error: Box<str>,
     },
     Protocol,
+    /// With its file and line. It keeps the minion from running the jobs that the master publishes.
+    Setting(String),
     /// With what the job has logged.
     Error(Option<String>),
     Timeout(Duration),
@@ -98,17 +100,20 @@ pub struct Verdict {
     /// The minion's last error, where no link explains it.
     pub log_error: Option<String>,
     pub check: Check,
+    /// The version that the minion has said that it runs, if it was asked and that is not the installed one.
+    pub other_version: Option<String>,
 }
 
 impl Verdict {
     pub fn for_all(masters: &[String], link: Link) -> Self {
         let links = masters.iter().map(|master| (master.clone(), link.clone())).collect();
-        Self { links, link, log_error: None, check: Check::NotMade }
+        Self { links, link, log_error: None, check: Check::NotMade, other_version: None }
     }
 
     pub fn best_of(links: Vec<(String, Link)>) -> Self {
         let best = links.iter().map(|(_, link)| link).min_by_key(|link| link.rank());
-        Self { link: best.cloned().unwrap_or(Link::Unknown), links, log_error: None, check: Check::NotMade }
+        let link = best.cloned().unwrap_or(Link::Unknown);
+        Self { links, ..Self::for_all(&[], link) }
     }
 
     /// After a failed check, no master counts as having accepted the minion.
@@ -156,7 +161,7 @@ impl Verdict {
 
     /// Whether someone has to act before the minion can work. A pending key or a silent master may come right.
     pub fn needs_repair(&self) -> bool {
-        let is_lasting = matches!(self.cause(), Some(Cause::Disk { .. } | Cause::Protocol));
+        let is_lasting = matches!(self.cause(), Some(Cause::Disk { .. } | Cause::Protocol | Cause::Setting(_)));
         is_lasting || self.link.is_refused() || self.has_crashed()
     }
 
@@ -179,6 +184,7 @@ mod tests {
             (Cause::NoProof("no bus".into()), "unknown", None, true),
             (Cause::Died, "unknown", Some(false), false),
             (Cause::Protocol, "unknown", Some(false), false),
+            (Cause::Setting("`a`".into()), "unknown", Some(false), false),
             (disk, "unknown", Some(false), false),
         ];
         for (cause, name, checked, is_repeated) in cases {

@@ -66,8 +66,7 @@ pub struct SaltJobs<'a> {
 
 impl<'a> SaltJobs<'a> {
     pub fn connect(host: &Host, order: &'a Order, programs: ByPlatform) -> Result<Self> {
-        let python =
-            host.salt.as_ref().and_then(|salt| salt.interpreter(host)).context("Salt's Python was not found")?;
+        let python = host.salt_interpreter().context("Salt's Python was not found")?;
         let command =
             Command::new(python).args(["-I", "-c", include_str!("master.py")]).arg(host.layout.config.join("master"));
         let (served, facts) = Default::default();

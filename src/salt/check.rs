@@ -10,7 +10,10 @@ use crate::model::command::Command;
 #[derive(Debug, Deserialize, PartialEq)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Reply {
-    Passed,
+    Passed {
+        /// What the minion runs, if it was asked and that is not the installed Salt.
+        other_version: Option<String>,
+    },
     /// Nothing listens where the minion's event bus should be.
     NoBus,
     /// The minion's own settings do not let it run that job.
@@ -34,11 +37,13 @@ pub struct Minion<'a> {
     pub process: Option<i32>,
 }
 
-pub fn command(python: Command, minion: Minion, limit: Duration) -> Command {
+pub fn command(python: Command, minion: Minion, limit: Duration, asks_for_version: bool) -> Command {
     let script = python.args(["-I", "-c", include_str!("check.py")]);
     // Salt lets this variable name another file, and a daemon does not see ours.
     let script = script.env("SALT_MINION_CONFIG", minion.config.join("minion")).arg(minion.config);
-    script.args([limit.as_secs().to_string(), minion.process.unwrap_or(0).to_string(), minion.id.unwrap_or_default()])
+    script
+        .args([limit.as_secs().to_string(), minion.process.unwrap_or(0).to_string(), minion.id.unwrap_or_default()])
+        .args(asks_for_version.then_some("--version"))
 }
 
 impl Reply {

@@ -11,6 +11,7 @@ pub mod json;
 pub mod key_pair;
 pub mod keys;
 pub mod log;
+pub mod running_jobs;
 mod settings;
 pub mod shown;
 pub mod sign_in;

@@ -70,7 +70,7 @@ pub fn run(options: &Options, target: &Target, report: &mut Report) -> Result<()
     } else if !report.is_json() {
         text::table(&fields, verdict.as_ref(), &host).iter().for_each(|line| report.say(line));
     }
-    if host.receipt.unfinished {
+    if host.receipt.unfinished && host.unfinished_change().is_none() {
         report.warn("an install was cut off; the same command finishes it");
     }
     if restart_is_awaited {

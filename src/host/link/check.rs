@@ -56,8 +56,7 @@ impl LinkProbe<'_> {
 
     fn check_accepted(&mut self, verdict: Verdict, time_left: Duration) -> Result<Verdict> {
         let host = self.host;
-        let has_python =
-            host.salt.as_ref().and_then(|salt| salt.interpreter(host)).is_some_and(|file| host.disk.exists(file));
+        let has_python = host.salt_interpreter().is_some_and(|file| host.disk.exists(file));
         // A minion with its files at hand does that job without a master.
         let reads_local_files = self.settings.text("file_client").as_deref() == Some("local");
         let python = match host.salt_python(Daemon::Minion) {
@@ -69,7 +68,7 @@ impl LinkProbe<'_> {
         let process = host.main_process(Daemon::Minion)?;
         let config = host.other_minion_folder().unwrap_or(&host.layout.config);
         let minion = Minion { config, id: host.minion_id(), process: process.map(|process| process.id) };
-        let ended = probe::run(check::command(python, minion, limit));
+        let ended = probe::run(check::command(python, minion, limit, self.asks_for_version));
         signals::check()?;
         let reply = match ended {
             Ok(ended) => Reply::parse(&ended.stdout).ok_or_else(|| {
@@ -81,10 +80,9 @@ impl LinkProbe<'_> {
         let has_died = process.is_some_and(|process| !processes::is_alive(&process));
         let cause = match reply {
             _ if has_died => Cause::Died,
-            Ok(Reply::Passed) if is_unreachable => return Ok(verdict.with(Check::Passed)),
-            Ok(Reply::Passed) => match self.closed_publish_port(&verdict)? {
-                Some(failure) => Cause::Port(failure),
-                None => return Ok(verdict.with(Check::Passed)),
+            Ok(Reply::Passed { other_version }) => match self.obstacle_to_published_jobs(&verdict, is_unreachable)? {
+                Some(cause) => cause,
+                None => return Ok(Verdict { other_version, ..verdict.with(Check::Passed) }),
             },
             Ok(Reply::Forbidden) => return Ok(verdict),
             Ok(Reply::NoBus) => return Ok(verdict.with(Check::Obstructed("its event bus does not answer".into()))),
@@ -115,6 +113,15 @@ impl LinkProbe<'_> {
         let daemons_error = Log::of(&log_text(self.host), &running).last_error();
         let is_protocol = error.iter().chain(&daemons_error).any(|error| crate::salt::log::is_refused_protocol(error));
         Ok(if is_protocol { Cause::Protocol } else { otherwise(error) })
+    }
+
+    /// The check's job is a scheduled one, and so takes another way to the minion than the master's own.
+    fn obstacle_to_published_jobs(&mut self, verdict: &Verdict, is_unreachable: bool) -> Result<Option<Cause>> {
+        let is_in_force = !self.host.needs_restart(Daemon::Minion) && self.host.other_minion_folder().is_none();
+        if let Some(key) = self.settings.setting_that_stops_jobs().filter(|_| is_in_force) {
+            return Ok(Some(Cause::Setting(self.settings.describe(key))));
+        }
+        Ok(if is_unreachable { None } else { self.closed_publish_port(verdict)?.map(Cause::Port) })
     }
 
     /// The job does not use the port on which the master's own jobs arrive, and a connection that a firewall has cut

@@ -42,12 +42,22 @@ pub struct LinkProbe<'a> {
     /// The last look that found no subscription. One that is found later is newer than that.
     last_unsubscribed: Option<Stopwatch>,
     about_to_change: bool,
+    /// Whether a minion that passes its check is also asked which Salt it runs.
+    pub asks_for_version: bool,
 }
 
 impl<'a> LinkProbe<'a> {
     pub fn new(host: &'a Host) -> Self {
         let (settings, masters) = (host.settings(Daemon::Minion), host.minion_masters());
-        Self { host, settings, masters, attempts: Attempts::default(), last_unsubscribed: None, about_to_change: false }
+        Self {
+            host,
+            settings,
+            masters,
+            attempts: Attempts::default(),
+            last_unsubscribed: None,
+            about_to_change: false,
+            asks_for_version: false,
+        }
     }
 
     /// Looks until every master has answered, or `limit` has passed.

@@ -1,6 +1,7 @@
 //! Where each master is, and whether its port answers. Nothing is sent.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -79,5 +80,10 @@ fn try_connect(host: &str, port: u16, resolved: &OnceLock<Vec<IpAddr>>) -> Reach
     };
     let addresses = resolved.get_or_init(|| places.iter().map(|place| place.ip().to_canonical()).collect()).clone();
     let error = net::try_connect(&places, REACH_LIMIT * 2).err();
-    Reach { addresses, failure: error.map(|error| format!("{host} does not answer on port {port}: {}", error.kind())) }
+    let why = error.map(|error| match error.kind() {
+        // Linux gives these for a route of the type `blackhole` or `prohibit`, and for its own firewall.
+        ErrorKind::InvalidInput | ErrorKind::PermissionDenied => "this host's routes or firewall forbid it".into(),
+        other => other.to_string(),
+    });
+    Reach { addresses, failure: why.map(|why| format!("{host} does not answer on port {port}: {why}")) }
 }

@@ -1,4 +1,4 @@
-//! Values that are good YAML, and that Salt's loader still fails on.
+//! Values that are good YAML, and that Salt still fails on.
 
 use super::{Flaw, Settings};
 use crate::model::daemon::Daemon;
@@ -30,6 +30,10 @@ const FOR_ALL: &[(&str, Wanted)] = &[
 ];
 const FOR_MASTERS: &[(&str, Wanted)] = &[("worker_threads", Wanted::Number), ("external_auth", Wanted::Collection)];
 const FOR_MINIONS: &[(&str, Wanted)] = &[("append_minionid_config_dirs", Wanted::Collection)];
+
+/// A minion computes with these only as it takes or answers a job that the master has published. Salt's validator lets
+/// a number in quotes pass, and the job then dies of a `TypeError`.
+const NUMBERS_FOR_JOBS: [&str; 3] = ["process_count_max", "minion_jid_queue_hwm", "return_retry_tries"];
 
 impl Wanted {
     fn fits(self, value: &Value) -> bool {
@@ -70,6 +74,15 @@ impl Settings {
         let unknown = ALGORITHMS.iter().find(|(key, known)| is_unknown(key, known));
         let unknown = unknown.map(|(key, [one, other])| format!("{} is neither {one} nor {other}", self.describe(key)));
         self.files.gap.clone().or(unknown)
+    }
+
+    /// A setting with which a minion starts and joins, and then answers no job.
+    pub fn setting_that_stops_jobs(&self) -> Option<&'static str> {
+        let is_no_number = |value: Value| match value {
+            Value::Text(text) => !text.starts_with("sdb://"),
+            other => matches!(other, Value::List(_) | Value::LongList | Value::Map { .. }),
+        };
+        NUMBERS_FOR_JOBS.into_iter().find(|key| self.files.get(key).is_some_and(is_no_number))
     }
 
     /// All that Salt would stop at or skip.

@@ -43,7 +43,17 @@ def upgrade(who: str) -> Results:
         yield "upgrade", who, sample
 
 
+def status() -> Results:
+    """Both ask the same joined minion, by turns."""
+    with fresh_host() as host:
+        join(host, "-R", "mirror/artifactory")
+        for _ in range(3):
+            yield "status", "ours", host.time([PROGRAM, "status"])
+            yield "status", "floor", host.time(["salt-call", "test.ping"])
+
+
 GROUPS = {
+    "status": [status],
     "silence": [partial(silence, "silence", "ours"), partial(silence, "silence", "floor")],
     "rollback": [partial(silence, "rollback", "ours"), partial(silence, "rollback", "floor")],
     "upgrade": [partial(upgrade, "ours"), partial(upgrade, "script")],

@@ -26,6 +26,7 @@ ROWS = [
     Row("again", "The same command again", {"script": 0.02}),
     Row("silence", "The minion's silence during a change", {"floor": 1.1}),
     Row("rollback", "From the crash of a bad setting until the minion is back", {"floor": 1.5}),
+    Row("status", "`status`, against `salt-call test.ping`", {"floor": 0.5}),
     Row("rollout", "An upgrade of three minions, one and then two", {"floor": 1.3}),
     Row("upgrade", "An upgrade", {"script": 0.6}),
     Row("join", "Fresh host, `--join`, to its first ping", {"script": 0.45, "floor": 1.3}),

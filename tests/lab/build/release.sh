@@ -1,14 +1,18 @@
 # shellcheck shell=bash
-# Salt's release from the Python package index: installed on a relocatable Python (python/), and as source (source/).
+# Salt's release from the Python package index: installed on a relocatable Python (python/), as source (source/), and as a wheel.
 # tools: binutils
 command -v micromamba >/dev/null || { echo 'the lab needs micromamba, for a relocatable Python' && exit 1; }
 
 micromamba create -q -y --always-copy --no-pyc -p "$OUT/python" -c conda-forge python=3.11 pip
-"$OUT/python/bin/python3" -m pip download -q --no-deps --no-binary salt "salt==$SALT" -d "$OUT" &
-"$OUT/python/bin/python3" -m pip install -q --no-compile "salt==$SALT"
-wait $!
-mkdir "$OUT/source"
-tar -xzf "$OUT"/salt-*.tar.gz -C "$OUT/source" --strip-components=1
+pip=("$OUT/python/bin/python3" -m pip)
+"${pip[@]}" download -q --no-deps --no-binary salt "salt==$SALT"
+tar -xzf "salt-$SALT.tar.gz"
+# Salt asks for the newest list of CAs, which an index that lags may not have. The lab has a CA of its own.
+sed -i 's/^certifi>=.*/certifi/' "salt-$SALT/requirements/base.txt"
+tar -cf - "salt-$SALT" | gzip -1 >"$OUT/salt-$SALT.tar.gz"
+mv "salt-$SALT" "$OUT/source"
+"${pip[@]}" wheel -q --no-deps -w "$OUT" "$OUT/salt-$SALT.tar.gz"
+"${pip[@]}" install -q --no-compile "$OUT"/salt-*.whl
 
 # Leave out what the vendor's runtime lacks too.
 cd "$OUT/python" || exit

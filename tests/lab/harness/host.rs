@@ -27,7 +27,7 @@ impl Host {
         let mut host = Self { name: unique("host"), address: String::new(), image: image.into() };
         let booted = lab(&[&["host", &host.name, "--image", image], options].concat()).succeeds();
         host.address = booted.stdout.trim().into();
-        witness::add_host(&host.name, &host.address);
+        witness::add_host(&host.name, &host.address, image);
         host
     }
 

@@ -2,7 +2,7 @@
 
 use super::shell::run_in;
 use super::witness::{self, Witness};
-use super::{Host, Outcome, eventually};
+use super::{Host, Outcome, eventually, jobs};
 
 pub(super) const SHARED_HOST: &str = "minion-lab-master";
 const PKI: &str = "/etc/salt/pki/master";
@@ -56,9 +56,12 @@ impl Master {
         Host::boot("debian-12", &["--master", &self.address()])
     }
 
+    fn container(&self) -> &str {
+        self.own.as_ref().map_or(SHARED_HOST, |host| &host.name)
+    }
+
     pub fn run(&self, script: &str) -> Outcome {
-        let container = self.own.as_ref().map_or(SHARED_HOST, |host| &host.name);
-        run_in(container, script, b"").wait()
+        run_in(self.container(), script, b"").wait()
     }
 
     #[track_caller]
@@ -123,9 +126,18 @@ impl Master {
     /// Waits until an accepted minion answers `test.ping`.
     #[track_caller]
     pub fn wait_for_ping(&self, id: &str) {
-        eventually(&format!("{id} answers test.ping"), || {
-            self.run(&format!("salt --timeout 3 --out txt {id} test.ping")).stdout.trim() == format!("{id}: True")
+        assert_eq!(self.wait_for_answer(id, "test.ping"), true);
+    }
+
+    /// Sends a function that takes no arguments until the minion answers, and returns the answer.
+    #[track_caller]
+    pub fn wait_for_answer(&self, id: &str, function: &str) -> serde_json::Value {
+        let mut answer = None;
+        eventually(&format!("{id} answers {function}"), || {
+            answer = jobs::answer(self.container(), id, function, 4);
+            answer.is_some()
         });
+        answer.unwrap()
     }
 
     /// What one minion returns for a job, as in `salt(id, "grains.get os")`.

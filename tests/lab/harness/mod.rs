@@ -1,6 +1,7 @@
 //! The words that scenarios are written in. Whatever goes wrong here panics, with all that is known of the cause.
 
 mod host;
+mod jobs;
 mod joined;
 mod master;
 mod minion;
@@ -47,6 +48,11 @@ pub fn unique(stem: &str) -> String {
 /// Chooses the cases of a scenario that tries only a sample. `lab test` sets it from the program's source.
 pub fn seed() -> u64 {
     env::var("LAB_SEED").expect("run this with `tests/lab/lab test`").parse().expect("LAB_SEED is a number")
+}
+
+/// How many hosts a scenario that has many cases keeps busy.
+pub fn hosts_at_once() -> usize {
+    env::var("RUST_TEST_THREADS").map_or(4, |count| count.parse().expect("RUST_TEST_THREADS is a number"))
 }
 
 /// The folder that a step in `build/` made.

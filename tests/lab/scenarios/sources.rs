@@ -36,7 +36,7 @@ fn a_minion_from_pip_answers_and_comes_back_after_a_reboot() {
 
     host.bootstrap(&format!("{line} 3008")).succeeds().never_says("warning");
 
-    assert_eq!(answers_before_and_after_a_reboot(&host), "3008.4");
+    assert_eq!(answers_before_and_after_a_reboot(&host), "3008.7");
     assert_eq!(host.sh("/srv/venv/bin/python3 -c 'import six; print(six.__version__)'"), "1.16.0");
     assert!(!host.holds("which gcc"));
     host.changes_nothing(&format!("{line} 3008"));
@@ -56,7 +56,7 @@ fn a_minion_from_git_answers_and_comes_back_after_a_reboot() {
     host.bootstrap(&format!("{line} 3008 -c /root/staged")).succeeds().never_says("warning");
 
     let version = answers_before_and_after_a_reboot(&host);
-    assert!(version.starts_with("3008.4+1.g"), "the branch 3008.x is one commit past the tag, and this is {version}");
+    assert!(version.starts_with("3008.7+1.g"), "the branch 3008.x is one commit past the tag, and this is {version}");
     assert_eq!(host.read("/etc/salt/grains"), "role: web\n");
     assert_eq!(mirror::requests_from(&host), [""; 0]);
     host.changes_nothing(&format!("{line} 3008 -c /root/staged"));

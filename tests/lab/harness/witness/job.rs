@@ -1,7 +1,8 @@
 //! Compares the outcome of the program's check with a real job from the master.
 
 use super::look::{Look, Place};
-use super::{host_at, now};
+use super::{host_at, is_lab_master, now};
+use crate::harness::jobs;
 use crate::harness::shell::run_in;
 
 /// A job that is sent while the minion subscribes anew is lost, so one that should be answered is sent again.
@@ -35,6 +36,11 @@ pub fn compare(host: &str, place: &Place, look: &Look, said_at: f64, works: bool
 }
 
 fn is_answered(master: &str, id: &str) -> bool {
+    if is_lab_master(master) {
+        // A minion that cannot write to its cache answers with the error.
+        let is_pong = |answer: serde_json::Value| answer == true || answer.to_string().contains("is not available");
+        return jobs::answer(master, id, "test.ping", 10).is_some_and(is_pong);
+    }
     let id = shlex::try_quote(id).unwrap();
     let job = run_in(master, &format!("timeout 90 salt --timeout 5 --out txt --list {id} test.ping"), b"").wait();
     // A minion that has `test` disabled answers too.

@@ -44,6 +44,7 @@ static HOSTS: Mutex<BTreeMap<String, Memory>> = Mutex::new(BTreeMap::new());
 #[derive(Clone, Default)]
 struct Memory {
     address: String,
+    image: String,
     last: Option<Look>,
     /// Every id that its files have given.
     ids: BTreeSet<String>,
@@ -51,8 +52,14 @@ struct Memory {
     versions: BTreeMap<u64, String>,
 }
 
-pub(super) fn add_host(name: &str, address: &str) {
-    HOSTS.lock().unwrap().insert(name.into(), Memory { address: address.into(), ..Memory::default() });
+pub(super) fn add_host(name: &str, address: &str, image: &str) {
+    let memory = Memory { address: address.into(), image: image.into(), ..Memory::default() };
+    HOSTS.lock().unwrap().insert(name.into(), memory);
+}
+
+/// Unlike a master that a scenario has installed, which may have any Salt.
+fn is_lab_master(host: &str) -> bool {
+    host == SHARED_HOST || HOSTS.lock().unwrap()[host].image == "master"
 }
 
 fn host_at(address: &str) -> Option<String> {

@@ -83,7 +83,7 @@ fn an_old_version_that_cannot_be_had_is_a_warning_and_under_or_revert_a_refusal(
     host.sh("apt-get clean");
     let before = (minion.configuration(), host.files("/etc/apt"));
 
-    host.bootstrap("upgrade 3008.4 -R mirror/artifactory --or-revert").exits(2).says("Salt 3008.1 cannot be had");
+    host.bootstrap("upgrade 3008.7 -R mirror/artifactory --or-revert").exits(2).says("Salt 3008.1 cannot be had");
     assert_eq!((minion.configuration(), host.files("/etc/apt")), before);
 
     mirror::set_faults(host, "cut");

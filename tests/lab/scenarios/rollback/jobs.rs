@@ -46,3 +46,24 @@ fn an_upgrade_on_dnf_4_is_rolled_back_by_its_guard_and_by_revert() {
     master.wait_for_ping(&host.name);
     assert_eq!(master.salt(&host.name, "test.version"), "3008.1");
 }
+
+#[test]
+fn an_upgrade_within_a_state_waits_for_that_states_result_where_the_old_code_goes() {
+    let (master, host) = (Master::own(), Host::debian().impatient());
+    master.host().write("/etc/salt/master.d/old.conf", "minimum_auth_version: 2\nauto_accept: true\n");
+    master.sh("systemctl restart salt-master");
+    let id = &host.name;
+    // Real 3006.30 has its code in its package, and the slim 3008.2 has none there.
+    host.bootstrap(&format!("-R mirror/old -A {} -i {id} --wait stable 3006.30", master.address())).succeeds();
+    let minion = Minion { host, master, caller: Caller::Job };
+    let (id, master) = (&minion.host.name, &minion.master);
+
+    let states = master.salt(id, &format!("state.single cmd.run '{PROGRAM} upgrade 3008.2'"));
+
+    let state = states.as_object().and_then(|states| states.values().next()).unwrap_or_else(|| panic!("{states}"));
+    let said = state["changes"]["stdout"].as_str().unwrap();
+    assert!(state["result"] == true && said.contains("outcome is still open"), "{states}");
+    minion.host.wait_until("! pgrep -x minion-bootstra");
+    minion.outcome_is("kept");
+    assert_eq!(master.wait_for_answer(id, "test.version"), "3008.2");
+}

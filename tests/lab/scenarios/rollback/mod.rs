@@ -8,6 +8,7 @@ mod identity;
 mod jobs;
 mod moves;
 mod revert;
+mod sources;
 mod sweep;
 
 use serde_json::Value;

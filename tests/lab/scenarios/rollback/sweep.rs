@@ -1,78 +1,156 @@
 //! A failure, a `kill -9` and a power cut at each action of a guarded change, and of its rollback.
 //!
-//! `LAB_SWEEP` is the number of cases to sample, or `all`. `LAB_SEED` chooses the sample.
+//! `LAB_SWEEP` is the number of cases to sample, which `LAB_SEED` chooses, or `all`. It may also name cases, as
+//! `apt`, `apt:kill`, `apt:kill:17` or `apt:kill:17-`, with commas between them.
 
 use std::env;
+use std::ops::RangeInclusive;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::IS_DECIDED;
-use crate::harness::{Host, Master, PROGRAM, each_of, seed};
+use crate::harness::{Host, Master, PROGRAM, each_of, hosts_at_once, seed};
 use crate::scenarios::systems_packages::ROCKY;
 
-const FAULTS: [&str; 3] = ["fail", "kill", "cut"];
-/// Each with the image of its host, and roughly how many actions it has, rollback and all.
-const CHANGES: [(&str, &str, usize); 4] = [
-    ("debian-12", "-C --set mine_interval=7", 45),
-    ("debian-12", "stable 3008.2", 80),
-    ("managers", "stable 3008.2", 70),
-    ("debian-12", "--switch-source tarball 3008.2", 130),
+#[derive(Clone, Copy)]
+struct Change {
+    name: &'static str,
+    image: &'static str,
+    arguments: &'static str,
+    /// Roughly how many actions it has, rollback and all. Only a sample needs that.
+    actions: usize,
+}
+
+const CHANGES: [Change; 4] = [
+    Change { name: "switch", image: "debian-12", arguments: "--switch-source tarball 3008.2", actions: 130 },
+    Change { name: "apt", image: "debian-12", arguments: "stable 3008.2", actions: 80 },
+    Change { name: "dnf", image: "managers", arguments: "stable 3008.2", actions: 70 },
+    Change { name: "setting", image: "debian-12", arguments: "-C --set mine_interval=7", actions: 45 },
 ];
+const FAULTS: [&str; 3] = ["cut", "kill", "fail"];
 /// With this the minion cannot reach its master, so the run goes on into its rollback.
-const DOOM: &str = "--set master_port=4999 --or-revert=3";
+const DOOM: &str = "--set master_port=4999 --or-revert=1";
 const DATABASE_IS_WHOLE: &str = r#"[ -z "$(dpkg --audit)" ] && [ ! -e /usr/sbin/policy-rc.d ] &&
     { ! command -v rpm || [ -z "$(rpm -qa --queryformat '%{NAME}\n' | sort | uniq -d | grep salt)" ]; }"#;
+const NO_RUN_IS_LEFT: &str = "! pgrep -x minion-bootstra";
 
-/// Returns whether the run had that many actions.
-fn strike(image: &str, change: &str, fault: &str, number: usize) -> bool {
-    let (master, host) = (Master::shared(), Host::boot(image, &["--own-disk"]).impatient());
-    if image == "managers" {
+/// One fault, at each of these actions that the run has.
+struct Series {
+    change: Change,
+    fault: &'static str,
+    numbers: RangeInclusive<usize>,
+}
+
+impl Series {
+    fn all() -> Vec<Self> {
+        let of_change = |change| FAULTS.map(|fault| Self { change, fault, numbers: 1..=usize::MAX });
+        CHANGES.into_iter().flat_map(of_change).collect()
+    }
+
+    fn named(name: &str) -> Vec<Self> {
+        let parts: Vec<&str> = name.split(':').collect();
+        let number = |text: &str| text.parse().unwrap_or_else(|_| panic!("LAB_SWEEP has {text:?} for a number"));
+        let numbers = match parts.get(2).map(|text| (text, text.strip_suffix('-'))) {
+            None => 1..=usize::MAX,
+            Some((_, Some(first))) => number(first)..=usize::MAX,
+            Some((only, None)) => number(only)..=number(only),
+        };
+        let is_meant = |it: &Self| it.change.name == parts[0] && parts.get(1).is_none_or(|fault| *fault == it.fault);
+        let found = Self::all().into_iter().filter(is_meant).map(|it| Self { numbers: numbers.clone(), ..it });
+        Some(found.collect::<Vec<_>>()).filter(|found| !found.is_empty()).expect("LAB_SWEEP names no case")
+    }
+
+    fn sample(count: usize) -> Vec<Self> {
+        let mut random = fastrand::Rng::with_seed(seed());
+        let one = |_| {
+            let change = random.choice(CHANGES).unwrap();
+            let number = random.usize(1..=change.actions);
+            Self { change, fault: random.choice(FAULTS).unwrap(), numbers: number..=number }
+        };
+        (0..count).map(one).collect()
+    }
+}
+
+fn joined_host(change: Change) -> Host {
+    let host = Host::boot(change.image, &["--own-disk"]).impatient();
+    if change.image == "managers" {
         host.write("/etc/os-release", ROCKY);
     }
-    host.join(&master, "-A salt stable 3008.1");
-    let case = format!("{fault} at action {number} of `{change}` on {image}");
-    println!("{case}");
+    host.join(&Master::shared(), "-A salt stable 3008.1");
+    host
+}
 
+/// Returns whether the run had that many actions. The host ends as it began, and so serves for the next case too.
+fn strike(host: &Host, change: Change, fault: &str, number: usize) -> bool {
+    let configuration = || host.files("/etc/salt/minion /etc/salt/minion.d/9* /etc/salt/pki/minion/*");
+    let before = configuration();
     host.write("/run/fault", format!("{} {number}", if fault == "fail" { "fail" } else { "kill" }));
-    let run = host.run(&format!("MINION_BOOTSTRAP_FAULT=/run/fault {PROGRAM} {change} {DOOM} >/run/run.out 2>&1"));
+    let arguments = change.arguments;
+    let run = host.run(&format!("MINION_BOOTSTRAP_FAULT=/run/fault {PROGRAM} {arguments} {DOOM} >/run/run.out 2>&1"));
     let (has_struck, said) = (!host.has("/run/fault"), host.read("/run/run.out"));
-    assert_ne!(run.status, 0, "{case}\n{said}");
+    assert_ne!(run.status, 0, "{said}");
     if fault == "cut" {
         host.cut_power();
     }
-    // It starts a watcher if the fault has come before the run could.
-    host.bootstrap("status");
-    host.wait_until(IS_DECIDED);
-    master.wait_for_ping(&host.name);
-    if host.bootstrap("status --json").json()["last_change"]["outcome"] == "failed" {
-        host.bootstrap("revert").succeeds();
-        master.wait_for_ping(&host.name);
+    host.wait_until(NO_RUN_IS_LEFT);
+    if !host.holds(IS_DECIDED) {
+        // The fault came before the run could start its watcher, and so before its first write.
+        assert_eq!(configuration(), before, "{said}");
+        host.bootstrap("status");
+        host.wait_until(&format!("{IS_DECIDED} && {NO_RUN_IS_LEFT}"));
     }
 
-    let status = host.bootstrap("status --wait --json").succeeds().json();
-    assert!(status["salt_version"] == "3008.1" && status["drift"] == serde_json::json!([]), "{case}\n{said}\n{status}");
-    assert_eq!(master.salt(&host.name, "test.version"), "3008.1", "{case}\n{said}");
-    assert!(host.holds(DATABASE_IS_WHOLE), "{case}\n{said}");
+    let version = Master::shared().wait_for_answer(&host.name, "test.version");
+    assert!(host.holds(DATABASE_IS_WHOLE), "{said}");
+    let mut status = host.bootstrap("status --wait --json").succeeds().json();
+    if status["last_change"]["outcome"] == "failed" {
+        // A step of the rollback has failed, `status` says so, and the minion works. The rest is up to `revert`.
+        assert_eq!(fault, "fail", "{said}\n{status}");
+        host.bootstrap("revert").succeeds();
+        status = host.bootstrap("status --wait --json").succeeds().json();
+    } else {
+        assert_eq!(version, "3008.1", "{said}\n{status}");
+    }
+    let is_as_before = status["salt_version"] == "3008.1" && status["drift"] == serde_json::json!([]);
+    assert!(is_as_before && status["last_change"]["outcome"] != "kept", "{said}\n{status}");
+    assert_eq!(configuration(), before, "{said}");
+    assert!(host.holds("systemctl is-enabled salt-minion"), "{said}");
     has_struck
 }
 
 #[test]
 fn the_minion_answers_again_whichever_action_is_struck() {
-    let wanted = env::var("LAB_SWEEP").unwrap_or("2".into());
-    let struck = AtomicUsize::new(0);
-    let count = |has_struck: bool| struck.fetch_add(has_struck.into(), Ordering::Relaxed);
-    if wanted == "all" {
-        let series: Vec<_> = CHANGES.iter().flat_map(|change| FAULTS.map(|fault| (change, fault))).collect();
-        each_of(&series, 4, |((image, change, _), fault)| {
-            (1..).take_while(|number| strike(image, change, fault, *number)).for_each(|_| _ = count(true))
-        });
-    } else {
-        let mut random = fastrand::Rng::with_seed(seed());
-        let case = |_| {
-            let (image, change, actions) = random.choice(CHANGES).unwrap();
-            (image, change, random.choice(FAULTS).unwrap(), random.usize(1..=actions))
-        };
-        let cases: Vec<_> = (0..wanted.parse().expect("LAB_SWEEP is a number, or `all`")).map(case).collect();
-        each_of(&cases, 2, |(image, change, fault, number)| _ = count(strike(image, change, fault, *number)));
-    }
-    println!("{} faults were struck", struck.into_inner());
+    let wanted = env::var("LAB_SWEEP").unwrap_or("3".into());
+    let all_series = match wanted.parse() {
+        Ok(count) => Series::sample(count),
+        Err(_) if wanted == "all" => Series::all(),
+        Err(_) => wanted.split(',').flat_map(Series::named).collect(),
+    };
+    let (passed, failed) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+
+    each_of(&all_series, hosts_at_once(), |Series { change, fault, numbers }| {
+        let mut spare = None;
+        for number in numbers.clone() {
+            let (case, host) = (format!("{}:{fault}:{number}", change.name), spare.take());
+            let host = host.unwrap_or_else(|| joined_host(*change));
+            match catch_unwind(AssertUnwindSafe(move || (strike(&host, *change, fault, number), host))) {
+                Ok((false, _)) => break,
+                Ok((true, host)) => {
+                    println!("passed: {case}");
+                    passed.fetch_add(1, Ordering::Relaxed);
+                    spare = Some(host);
+                }
+                Err(_) => {
+                    println!("FAILED: {case}");
+                    failed.lock().unwrap().push(case);
+                    assert!(number < 2 * change.actions, "the cases fail without end");
+                }
+            }
+        }
+    });
+
+    println!("{} faults were struck and survived", passed.into_inner());
+    let failed = failed.into_inner().unwrap().join(",");
+    assert!(failed.is_empty(), "to repeat what failed: LAB_SWEEP={failed} tests/lab/lab test rollback::sweep");
 }

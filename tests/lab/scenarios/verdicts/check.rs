@@ -123,3 +123,38 @@ fn a_minion_of_another_user_is_checked_over_tcp_and_again_after_its_states() {
     let run = host.bootstrap("-C --json --apply=stop").exits(3).says("worked before the states").json();
     assert_eq!([&run["link"], &run["states"]["succeeded"]], [&json!("stopped"), &json!(1)]);
 }
+
+#[test]
+fn a_setting_by_hand_that_stops_the_masters_jobs_fails_the_check_and_is_never_put_in_force_by_us() {
+    let (master, host) = (Master::shared(), Host::debian());
+    join(&host, &master, "-R mirror/slim stable");
+
+    for setting in ["process_count_max: abc", "minion_jid_queue_hwm: '9'", "return_retry_tries: three"] {
+        host.write("/etc/salt/minion.d/mine.conf", setting);
+        host.bootstrap("-C").exits(2).says("mine.conf (line 1) must be a number");
+
+        host.sh("systemctl kill --signal KILL salt-minion; systemctl restart salt-minion");
+        host.bootstrap("status --wait").exits(3).says("cannot run the master's jobs");
+        fails_check(&host, "unknown", "mine.conf (line 1) is not a number");
+    }
+    host.write("/etc/salt/minion.d/mine.conf", "process_count_max: 5\n");
+    assert_eq!(host.bootstrap("-C --wait --json").succeeds().json()["checked"], true);
+}
+
+#[test]
+fn an_upgrade_fails_if_the_service_goes_on_starting_another_salt() {
+    let (master, host) = (Master::shared(), Host::debian());
+    join(&host, &master, "-R mirror/slim stable 3008.1");
+    let unit = "/etc/systemd/system/salt-minion.service.d/old.conf";
+    host.write(unit, "[Service]\nExecStart=\nExecStart=/opt/old/bin/salt-minion\n");
+    host.sh("cp -a /opt/saltstack/salt /opt/old && systemctl daemon-reload");
+
+    for _ in 0..2 {
+        let run = host.bootstrap("upgrade 3008.2 --wait").exits(1);
+        run.says("runs Salt 3008.1, which is not the installed one").never_says("is running");
+    }
+
+    host.sh(&format!("rm {unit} && systemctl daemon-reload && systemctl stop salt-minion"));
+    host.bootstrap("stable 3008.2 --wait").succeeds();
+    assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.2");
+}

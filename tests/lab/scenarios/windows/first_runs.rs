@@ -29,6 +29,8 @@ fn a_minion_joins_once_takes_a_setting_survives_a_bad_one_and_leaves() {
     host.wait_for_ping(&master, &id);
     assert_eq!(master.salt(&id, "config.get motto"), r#"say "hi" to C:\"#);
     assert_eq!(host.starts(), 2);
+    assert_eq!(host.bootstrap("status --wait --json").succeeds().json()["checked"], true);
+    assert!(!master.salt(&id, "schedule.list show_all=True").to_string().contains("minion-bootstrap"));
 
     // The service says that it runs while this minion crashes.
     host.bootstrap(r"-C --set 'cachedir=Q:\nowhere'").exits(1).says("the change was rolled back");

@@ -45,7 +45,7 @@ fn a_password_with_a_slash_works_and_is_in_no_output() {
         &format!("--dry-run -g https://{login}@mirror/fork.git --pip-package git+https://{login}@mirror/x.git@v1 git"),
         0,
     );
-    hidden(&format!("-b --pip-index https://{login}@mirror/pypi pip 3005"), 1).says("it has 3008.4");
+    hidden(&format!("-b --pip-index https://{login}@mirror/pypi pip 3005"), 1).says("it has 3008.7");
 
     assert!(!host.holds("grep -q ret-word /var/log/minion-bootstrap.log"));
 }

@@ -1,8 +1,10 @@
-//! Seeded histories that mix our commands, `kill -9` and an administrator's own doings, each on a fresh host.
+//! Seeded histories that mix our commands, `kill -9`, power cuts, outages and an administrator's own doings, each on a
+//! fresh host.
 //!
 //! `LAB_HISTORY_STEPS` is the number of steps in all, and `LAB_HISTORY_SEED` the seed of the first history; each
 //! further one has the next seed. `LAB_HISTORY_SKIP=2,5` leaves steps out, to narrow a failure down.
 
+mod manager;
 mod rules;
 mod state;
 mod steps;
@@ -12,13 +14,16 @@ use std::env;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 
+use manager::{APT, DNF, Manager};
 use rules::{Change, Theirs};
 use state::State;
 use steps::{Command, Step, Steps};
 
-use crate::harness::{Host, Master, Outcome, PROGRAM, each_of, seed};
+use crate::harness::{Host, Master, Outcome, PROGRAM, each_of, hosts_at_once, seed};
 
 const STEPS_PER_HISTORY: usize = 20;
+/// A power cut may take what the administrator has not synced, and that would be no fault of ours.
+const SYNC: &str = "sync --file-system /";
 
 fn variable<T: std::str::FromStr>(name: &str) -> Vec<T> {
     let number = |text: &str| text.parse().unwrap_or_else(|_| panic!("{name} has {text:?}, which is no number"));
@@ -26,20 +31,30 @@ fn variable<T: std::str::FromStr>(name: &str) -> Vec<T> {
 }
 
 #[test]
-fn nothing_of_theirs_is_lost_and_nothing_that_we_say_is_false() {
-    let total: usize = variable("LAB_HISTORY_STEPS").pop().unwrap_or(2 * STEPS_PER_HISTORY);
+fn on_apt_nothing_of_theirs_is_lost_and_nothing_that_we_say_is_false() {
+    live_histories(&APT);
+}
+
+#[test]
+fn on_dnf_nothing_of_theirs_is_lost_and_nothing_that_we_say_is_false() {
+    live_histories(&DNF);
+}
+
+fn live_histories(manager: &'static Manager) {
+    let total: usize = variable("LAB_HISTORY_STEPS").pop().unwrap_or(STEPS_PER_HISTORY);
     let first_seed: u64 = variable("LAB_HISTORY_SEED").pop().unwrap_or_else(seed);
     let lengths = (0..total).step_by(STEPS_PER_HISTORY).map(|done| STEPS_PER_HISTORY.min(total - done));
     let histories: Vec<(u64, usize)> = (first_seed..).zip(lengths).collect();
-    let (masters, failures) = (Masters::new(), Mutex::new(Vec::new()));
+    let (spare_masters, failures) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
 
-    let hosts_at_once = variable("RUST_TEST_THREADS").pop().unwrap_or(4);
-
-    each_of(&histories, hosts_at_once, |&(seed, length)| {
-        let mut log = Vec::new();
-        let outcome = catch_unwind(AssertUnwindSafe(|| History::new(&masters).live(seed, length, &mut log)));
+    each_of(&histories, hosts_at_once(), |&(seed, length)| {
+        let spare = spare_masters.lock().unwrap().pop();
+        let (masters, mut log) = (spare.unwrap_or_else(Masters::new), Vec::new());
+        let outcome = catch_unwind(AssertUnwindSafe(|| History::new(manager, &masters).live(seed, length, &mut log)));
+        masters.salt.sh("systemctl kill --signal CONT salt-master; systemctl start salt-master");
+        spare_masters.lock().unwrap().push(masters);
         let replay = format!("LAB_HISTORY_SEED={seed} LAB_HISTORY_STEPS={}", log.len());
-        let story = format!("{replay} tests/lab/lab test histories::random\n{}", log.join("\n"));
+        let story = format!("{replay} tests/lab/lab test histories::random::on_{}\n{}", manager.name, log.join("\n"));
         println!("{} {story}\n", if outcome.is_ok() { "passed:" } else { "FAILED:" });
         if let Err(panic) = outcome {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
@@ -59,7 +74,7 @@ fn nothing_of_theirs_is_lost_and_nothing_that_we_say_is_false() {
 
 /// Hosts know them as `salt` and `second`.
 struct Masters {
-    /// Deleting a key makes all of a master's minions sign in again, so this one is not shared with other scenarios.
+    /// A history stops this one and deletes keys on it, so no other uses it meanwhile.
     salt: Master,
     second: Master,
     fingerprints: [String; 2],
@@ -73,6 +88,7 @@ impl Masters {
 }
 
 struct History<'a> {
+    manager: &'static Manager,
     masters: &'a Masters,
     host: Host,
     state: State,
@@ -84,21 +100,24 @@ struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    fn new(masters: &'a Masters) -> Self {
+    fn new(manager: &'static Manager, masters: &'a Masters) -> Self {
         let second = format!("second:{}", masters.second.address());
         let options = ["--master", &masters.salt.address(), "--add-host", &second, "--cap-add", "NET_ADMIN"];
-        let host = Host::boot("debian-12", &options);
+        let host = Host::boot(manager.image, &[&options[..], &["--own-disk"]].concat());
+        manager.os_release.inspect(|text| host.write("/etc/os-release", text));
         let files = [
             ("/root/salt.finger", masters.fingerprints[0].as_str()),
             ("/root/second.finger", &masters.fingerprints[1]),
             ("/root/state.sh", include_str!("state.sh")),
-            ("/root/apt.sh", include_str!("apt.sh")),
+            (&format!("/root/{}.sh", manager.name), manager.script),
             ("/root/kill.py", include_str!("../../kill_at_line.py")),
             ("/etc/salt/minion.d/impatient.conf", "acceptance_wait_time: 2\nrandom_reauth_delay: 1\n"),
         ];
         files.iter().for_each(|(path, contents)| host.write(path, contents));
+        host.sh(SYNC);
         let state = State::of(&host);
         Self {
+            manager,
             masters,
             host,
             state,
@@ -110,7 +129,7 @@ impl<'a> History<'a> {
 
     fn live(mut self, seed: u64, length: usize, log: &mut Vec<String>) {
         let skipped: Vec<usize> = variable("LAB_HISTORY_SKIP");
-        for (number, step) in (1..).zip(Steps::new(seed).take(length)) {
+        for (number, step) in (1..).zip(Steps::new(self.manager, seed).take(length)) {
             log.push(format!("{number:>3}. {step}"));
             let line = log.last_mut().unwrap();
             if skipped.contains(&number) {
@@ -141,10 +160,18 @@ impl<'a> History<'a> {
         let ids = format!("{}*", host.name);
         match step {
             Step::Run(command) => return Some(host.bootstrap(&command.to_string())),
-            Step::ByHand(_) | Step::AddSetting(..) => return Some(host.run(&step.to_string())),
-            Step::Killed(command, lines) => {
-                host.sh(&format!("/lab/runtime/bin/python3 /root/kill.py {lines} {PROGRAM} {command} >/dev/null 2>&1"));
+            Step::ByHand(_) | Step::AddSetting(..) => {
+                return Some(host.run(&format!("({step}\n); status=$?; {SYNC}; exit $status")));
             }
+            Step::Killed(command, lines) | Step::Cut(command, lines) => {
+                host.sh(SYNC);
+                host.sh(&format!("/lab/runtime/bin/python3 /root/kill.py {lines} {PROGRAM} {command} >/dev/null 2>&1"));
+                if matches!(step, Step::Cut(..)) {
+                    host.cut_power();
+                }
+            }
+            Step::OnMaster(line) => drop(salt.sh(line)),
+            Step::PowerCut => host.cut_power(),
             Step::Reboot => host.reboot(),
             Step::Decide(folder) => {
                 for master in [salt, second] {
@@ -164,7 +191,15 @@ impl<'a> History<'a> {
         let before = std::mem::replace(&mut self.state, after);
         let (before_last_change, daemon_before) = (self.before_last_change.take(), before.daemon.clone());
         match step {
-            Step::Run(command) | Step::Killed(command, _) => self.check_ours(command, run, before, before_last_change),
+            Step::Run(command) | Step::Killed(command, _) | Step::Cut(command, _) => {
+                self.check_ours(command, run, before, before_last_change)
+            }
+            // It follows a run of ours, and all that a run has reported is on disk.
+            Step::PowerCut if !before.is_undecided() => {
+                let lost: Vec<_> = before.files.symmetric_difference(&self.state.files).collect();
+                assert!(lost.is_empty() && before.marks == self.state.marks, "the power cut has changed {lost:#?}");
+                assert!(before.key.is_none() || before.key == self.state.key, "the power cut has taken the key");
+            }
             _ => self.theirs.note_their_step(&before, &self.state),
         }
 

@@ -63,7 +63,7 @@ impl Change<'_> {
         match path {
             "/etc/salt/minion" => self.command.has("-j"),
             "/etc/salt/minion.d/99-master-address.conf" => self.command.has("-A"),
-            _ => path.starts_with("/etc/apt/sources.list.d/vendor-") && self.has_any(&["-R", "upgrade", "revert"]),
+            _ => path.contains(".d/vendor-") && self.has_any(&["-R", "upgrade", "revert"]),
         }
     }
 
@@ -87,7 +87,7 @@ impl Change<'_> {
     fn their_packages_stay(&self) {
         for package in &self.theirs.packages {
             let is_switched =
-                package.starts_with("salt-") && (self.command.has("--switch-source") || self.may_go_back());
+                package.starts_with("salt") && (self.command.has("--switch-source") || self.may_go_back());
             // A killed change of version may leave packages half installed, for the next run to finish.
             let is_under_way = self.run.is_none() && !self.command.has("uninstall");
             if is_switched || is_under_way {
@@ -117,7 +117,7 @@ impl Change<'_> {
             assert!(changed.is_empty(), "it claims to have changed nothing, but these differ: {changed:#?}");
         }
         if command.has("uninstall") && !before.is_undecided() {
-            let theirs_stays = self.theirs.packages.iter().any(|package| package.starts_with("salt-"))
+            let theirs_stays = self.theirs.packages.iter().any(|package| package.starts_with("salt"))
                 && output.contains("Salt is still installed");
             assert!(run.status == i32::from(theirs_stays), "the uninstall failed");
         }
@@ -133,7 +133,7 @@ impl Change<'_> {
         if command.has("seal") {
             assert!(after.key.is_none() && after.daemon.is_none(), "a sealed host has a key or a running minion");
         }
-        if command.has("uninstall") && !self.theirs.packages.iter().any(|package| package.starts_with("salt-")) {
+        if command.has("uninstall") && !self.theirs.packages.iter().any(|package| package.starts_with("salt")) {
             assert!(!after.has_salt() && after.daemon.is_none(), "Salt stays, and none of it is theirs");
         }
     }

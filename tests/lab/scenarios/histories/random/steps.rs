@@ -1,13 +1,15 @@
 //! The steps of a history. They follow from the seed alone, whatever comes of them.
 
+use std::collections::VecDeque;
 use std::fmt;
 
 use fastrand::Rng;
 
+use super::manager::{APT, Manager};
+
 /// Salt's loader takes it, and the minion then dies before it opens its event socket.
 const CRASHING: &str = r#"-j '{"hash_type": "no-such-hash"}'"#;
 const OR_REVERT: &str = "--or-revert=10";
-const VERSIONS: [&str; 4] = ["3006.8", "3007.1", "3008.1", "3008.2"];
 const MASTERS: [&str; 6] = [
     "-A salt",
     "-A salt --master-finger $(cat /root/salt.finger)",
@@ -17,8 +19,15 @@ const MASTERS: [&str; 6] = [
     "-A 127.0.0.1:1",
 ];
 
-/// How each begins and ends. `status` is judged in between.
-const OUTAGES: [(&str, &str); 4] = [
+const FILL_THE_DISK: &str = "fallocate --length 8G /filler; cat /dev/zero >>/filler";
+const MASTER_OUTAGES: [(&str, &str); 2] = [
+    ("systemctl stop salt-master", "systemctl start salt-master"),
+    ("systemctl kill --signal STOP salt-master", "systemctl kill --signal CONT salt-master"),
+];
+/// How each begins and ends. `status` is judged in between, and sometimes a command of ours.
+const OUTAGES: [(&str, &str); 6] = [
+    (FILL_THE_DISK, "rm /filler"),
+    (FILL_THE_DISK, "rm /filler"),
     ("ip rule add dport 4505 prohibit", "ip rule del dport 4505"),
     ("ip rule add dport 4506 prohibit", "ip rule del dport 4506"),
     ("ip rule add dport 4505-4506 prohibit", "ip rule del dport 4505-4506"),
@@ -42,7 +51,7 @@ impl Command {
     }
 
     pub fn version(&self) -> Option<&'static str> {
-        VERSIONS.into_iter().find(|version| self.has(version))
+        APT.versions.iter().copied().find(|version| self.has(version))
     }
 }
 
@@ -57,11 +66,16 @@ pub enum Step {
     Run(Command),
     /// `kill -9`, once it has printed this many lines.
     Killed(Command, usize),
+    /// The same, and the power goes with it.
+    Cut(Command, usize),
+    /// A line of `sh` on the master `salt`.
+    OnMaster(&'static str),
     /// A line of `sh` by the administrator.
     ByHand(String),
     /// A new setting in this new drop-in, which a running minion does not have until it restarts.
     AddSetting(String, String),
     Reboot,
+    PowerCut,
     /// Both masters move the host's pending keys to this folder.
     Decide(&'static str),
     DeleteKey,
@@ -72,6 +86,9 @@ impl fmt::Display for Step {
         match self {
             Self::Run(command) => write!(f, "minion-bootstrap {command}"),
             Self::Killed(command, lines) => write!(f, "minion-bootstrap {command}  # kill -9 after {lines} lines"),
+            Self::Cut(command, lines) => write!(f, "minion-bootstrap {command}  # power cut after {lines} lines"),
+            Self::OnMaster(line) => write!(f, "# on the master salt: {line}"),
+            Self::PowerCut => f.write_str("# power cut"),
             Self::ByHand(line) => f.write_str(line),
             Self::AddSetting(path, setting) => write!(f, "mkdir -p /etc/salt/minion.d && echo '{setting}' >{path}"),
             Self::Reboot => f.write_str("reboot"),
@@ -83,11 +100,12 @@ impl fmt::Display for Step {
 
 /// Without end. A longer history begins with the steps of a shorter one.
 pub struct Steps {
+    manager: &'static Manager,
     rng: Rng,
     count: usize,
     /// Whether the steps so far should have left a Salt. It only steers the odds.
     expects_salt: bool,
-    follow_up: Option<Step>,
+    follow_ups: VecDeque<Step>,
 }
 
 impl Iterator for Steps {
@@ -95,13 +113,13 @@ impl Iterator for Steps {
 
     fn next(&mut self) -> Option<Step> {
         self.count += 1;
-        Some(self.follow_up.take().unwrap_or_else(|| self.any()))
+        Some(self.follow_ups.pop_front().unwrap_or_else(|| self.any()))
     }
 }
 
 impl Steps {
-    pub fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), count: 0, expects_salt: false, follow_up: None }
+    pub fn new(manager: &'static Manager, seed: u64) -> Self {
+        Self { manager, rng: Rng::with_seed(seed), count: 0, expects_salt: false, follow_ups: VecDeque::new() }
     }
 
     fn chance(&mut self, percent: u32) -> bool {
@@ -122,10 +140,10 @@ impl Steps {
     }
 
     fn any(&mut self) -> Step {
-        match self.rng.u32(..106) {
+        match self.rng.u32(..110) {
             0..50 => self.ours(),
             50..70 => self.edit(),
-            70..82 => self.apt(),
+            70..82 => self.package_manager(),
             _ if !self.expects_salt => self.ours(),
             82..88 => Step::Decide("minions"),
             88..90 => Step::Decide("minions_rejected"),
@@ -135,25 +153,44 @@ impl Steps {
                 Step::ByHand(format!("systemctl {verb} salt-minion"))
             }
             99 => Step::Reboot,
-            _ => {
+            100..107 => {
                 let (begin, end) = self.one_of(&OUTAGES);
-                self.follow_up = Some(Step::ByHand(end.into()));
-                Step::ByHand(begin.into())
+                self.outage(Step::ByHand(begin.into()), Step::ByHand(end.into()))
+            }
+            _ => {
+                let (begin, end) = self.one_of(&MASTER_OUTAGES);
+                self.outage(Step::OnMaster(begin), Step::OnMaster(end))
             }
         }
+    }
+
+    fn outage(&mut self, begin: Step, end: Step) -> Step {
+        if self.chance(50) {
+            let command = match self.chance(50) {
+                true => format!("-C {}{}", self.change(), self.maybe(50, &[OR_REVERT])),
+                false => format!("upgrade {}{}", self.maybe(100, self.manager.versions), self.maybe(50, &[OR_REVERT])),
+            };
+            self.follow_ups.push_back(Step::Run(Command(command.trim().into())));
+        }
+        self.follow_ups.push_back(end);
+        begin
     }
 
     fn ours(&mut self) -> Step {
         let command = Command(self.arguments().trim().into());
         self.expects_salt = !command.has("uninstall") && (self.expects_salt || command.has("-R"));
         if self.chance(18) {
-            self.follow_up = self.chance(50).then(|| Step::Run(command.clone()));
-            let most = if command.has("-R") { 15 } else { 6 };
-            return Step::Killed(command, self.rng.usize(2..=most));
+            let again = self.chance(50).then(|| Step::Run(command.clone()));
+            self.follow_ups.extend(again);
+            let lines = self.rng.usize(2..=if command.has("-R") { 15 } else { 6 });
+            return if self.chance(40) { Step::Cut(command, lines) } else { Step::Killed(command, lines) };
+        }
+        if self.chance(8) {
+            self.follow_ups.push_back(Step::PowerCut);
         }
         let may_bring_a_key = ["-R", "-A", "-i", "--new-key"].iter().any(|word| command.has(word));
-        if may_bring_a_key && self.chance(50) {
-            self.follow_up = Some(Step::Decide("minions"));
+        if may_bring_a_key && self.chance(70) {
+            self.follow_ups.push_back(Step::Decide("minions"));
         }
         Step::Run(command)
     }
@@ -166,7 +203,7 @@ impl Steps {
             0..12 => self.install(),
             12..34 => format!("-C {}{}", self.change(), self.maybe(45, &["-X", OR_REVERT, OR_REVERT, "--wait=3"])),
             34..43 => format!("-C {CRASHING}"),
-            43..56 => format!("upgrade {}{}", self.maybe(85, &VERSIONS), self.maybe(30, &[OR_REVERT])),
+            43..56 => format!("upgrade {}{}", self.maybe(85, self.manager.versions), self.maybe(30, &[OR_REVERT])),
             56..68 => "revert".into(),
             68..73 => "seal".into(),
             73..79 => format!("-C --new-key {}", self.maybe(30, &[OR_REVERT])),
@@ -183,7 +220,7 @@ impl Steps {
     }
 
     fn source(&mut self) -> String {
-        format!("{} {}", self.one_of(&["stable", "stable", "tarball"]), self.maybe(70, &VERSIONS))
+        format!("{} {}", self.one_of(&["stable", "stable", "tarball"]), self.maybe(70, self.manager.versions))
     }
 
     fn change(&mut self) -> String {
@@ -205,7 +242,7 @@ impl Steps {
             }
             4..6 => format!("mkdir -p /etc/salt && echo '# {mark}' >>/etc/salt/minion"),
             6 => append("/etc/salt/minion.d/99-master-address.conf"),
-            7 => append("/etc/apt/sources.list"),
+            7 => append(self.manager.sources),
             8..10 => {
                 let path = "/etc/salt/minion.d/theirs-id.conf";
                 format!(r#"mkdir -p /etc/salt/minion.d && echo "id: $(hostname)-c  # {mark}" >{path}"#)
@@ -215,16 +252,16 @@ impl Steps {
         })
     }
 
-    fn apt(&mut self) -> Step {
+    fn package_manager(&mut self) -> Step {
         let arguments = if self.expects_salt {
-            let removal = self.one_of(&["remove salt-common", "purge salt-minion salt-common", "remove salt-minion"]);
+            let removal = self.one_of(&self.manager.removals);
             self.one_of(&["install salt-minion", "install salt-ssh", "install hello", removal, removal])
         } else {
             self.one_of(&["install salt-minion", "install salt-minion", "install hello"])
         };
-        if arguments.contains("salt-minion") || arguments.contains("salt-common") {
+        if arguments.contains("salt") && !arguments.contains("salt-ssh") {
             self.expects_salt = arguments.starts_with("install");
         }
-        Step::ByHand(format!("sh /root/apt.sh {} {arguments}", self.mark()))
+        Step::ByHand(format!("sh /root/{}.sh {} {arguments}", self.manager.name, self.mark()))
     }
 }
