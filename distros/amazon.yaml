@@ -9,4 +9,5 @@ vendor_packages:
 python: [python3, python3-devel, gcc, gcc-c++]
 end_of_life:
   amzn: { "2": 2026-06-30, "2018": 2023-12-31, "2023": 2029-06-30 }
+own_link: /usr/sbin/minion-bootstrap
 tested: real dnf 4 and rpm, on Debian 13; yum by plan alone

@@ -13,4 +13,5 @@ newer_python:
   "3": *before_fedoras_names
 end_of_life:
   mariner: { "2": 2025-07-31 }
+own_link: /usr/sbin/minion-bootstrap
 tested: real dnf 5 with rpm 6, on Debian 13; tdnf by plan alone

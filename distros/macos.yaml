@@ -12,6 +12,7 @@ archives:
   x86_64: macos-x86_64.tar.xz
 minion_only: true
 commands_dir: /usr/local/sbin
+own_name: /usr/local/sbin/minion-bootstrap
 onedir: /opt/salt
 service_name: com.saltstack.salt.{}
 add_user: []

@@ -9,3 +9,4 @@ vendor_packages:
 python: [python3, python3-devel, python3-pip, python3-xml, build-essential]
 end_of_life:
   photon: { "3": 2024-03-01 }
+own_link: /usr/sbin/minion-bootstrap

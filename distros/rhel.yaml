@@ -17,4 +17,5 @@ end_of_life:
   centos: { "8": 2024-05-31, "9": 2027-05-31 }
   ol: { "7": 2024-12-31 }
   scientific: { "7": 2024-06-30 }
+own_link: /usr/sbin/minion-bootstrap
 tested: real dnf 4 and rpm, on Debian 13; yum by plan alone

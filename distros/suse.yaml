@@ -24,4 +24,5 @@ end_of_life:
   opensuse-leap: { "15.6": 2026-04-30 }
   sles: { "12": 2024-10-31 }
   sled: { "12": 2024-10-31 }
+own_link: /usr/sbin/minion-bootstrap
 tested: real zypper and rpm, on Debian 13; SUSE's own Salt as empty stand-ins

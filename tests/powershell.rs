@@ -338,6 +338,26 @@ fn only_the_four_uploads_are_handed_on_and_they_stay_for_the_next_run() {
 }
 
 #[test]
+fn an_upload_from_before_the_host_was_configured_is_left_out() {
+    let host = Host::new(&[]);
+    let date = |name: &str, seconds| {
+        let time = std::time::SystemTime::now() + std::time::Duration::from_secs(seconds);
+        fs::File::open(host.path(name)).unwrap().set_modified(time).unwrap();
+    };
+    host.upload("minion.pem", "");
+    host.upload("grains", "");
+    fs::create_dir_all(host.path("salt/conf")).unwrap();
+    fs::write(host.path("salt/conf/minion"), "").unwrap();
+    date("salt/conf/minion", 100);
+    date(&format!("{UPLOADS}/grains"), 200);
+
+    let output = host.run("");
+
+    assert!(String::from_utf8_lossy(&output.stderr).contains("minion.pem is left out"), "{output:?}");
+    assert_eq!(names_in(&host.path("handed")), ["grains"]);
+}
+
+#[test]
 fn uploads_that_another_user_could_have_made_are_refused() {
     let host = Host::new(&[]);
     host.upload("other", "");

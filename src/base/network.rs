@@ -6,7 +6,10 @@ use std::path::PathBuf;
 
 use ipnet::IpNet;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 use url::Host;
+
+use super::secret::{self, Secret};
 
 /// The variables that name a proxy. Their upper-case twins count too.
 pub const PROXY_VARIABLES: [&str; 4] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy"];
@@ -45,10 +48,11 @@ impl Proxies {
     }
 }
 
-#[derive(Clone, PartialEq, Hash)]
+#[derive(Clone, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Login {
     pub user: String,
-    pub password: String,
+    #[serde(serialize_with = "secret::store")]
+    pub password: Secret,
 }
 
 /// An address as people give one: the scheme may be missing, and the password may hold signs that a URL would escape.
@@ -98,7 +102,7 @@ impl Url {
     pub fn login(&self) -> Option<Login> {
         let user_info = self.user_info.as_deref()?;
         let (user, password) = user_info.split_once(':').unwrap_or((user_info, ""));
-        Some(Login { user: unescape(user), password: unescape(password) })
+        Some(Login { user: unescape(user), password: Secret::new(unescape(password)) })
     }
 }
 
@@ -201,7 +205,7 @@ fn is_exempt(host: &str, list: &str) -> bool {
 /// The address of a proxy whose login is set apart from it.
 pub fn with_login(address: &str, Login { user, password }: &Login) -> String {
     let (scheme, place) = address.split_once("://").unwrap_or(("http", address));
-    let [user, password] = [user, password].map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC));
+    let [user, password] = [user, password.expose()].map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC));
     format!("{scheme}://{user}:{password}@{place}")
 }
 
@@ -218,7 +222,7 @@ pub fn find_login(netrc: &str, url: &Url) -> Option<Login> {
             && url.path.starts_with(&machine.path);
         let field =
             |name: &str| Some(unescape(fields.chunks(2).find(|pair| pair[0] == name)?.get(1)?.trim_matches('"')));
-        fits.then_some(Login { user: field("login")?, password: field("password").unwrap_or_default() })
+        fits.then_some(Login { user: field("login")?, password: Secret::new(field("password").unwrap_or_default()) })
     })
 }
 
@@ -241,7 +245,7 @@ mod tests {
     #[test]
     fn a_slash_in_a_password_is_told_from_the_start_of_a_path() {
         let url = Url::parse("https://me:a/b@index:8443/simple").unwrap();
-        assert_eq!((url.login().unwrap().password.as_str(), url.authority.as_str()), ("a/b", "index:8443"));
+        assert_eq!((url.login().unwrap().password.expose().as_str(), url.authority.as_str()), ("a/b", "index:8443"));
         assert_eq!(with_escaped_login("x @ git+https://me:a/b@git/x@v1"), "x @ git+https://me:a%2Fb@git/x@v1");
         for url in ["git+https://git:8443/x@topic/one", "https://me:pw@git/x@topic/one", "https://[::1]/a@b/c", "six"] {
             assert_eq!(with_escaped_login(url), url);
@@ -253,7 +257,8 @@ mod tests {
         let netrc =
             "# machine mirror login no\nmachine mirror/private\n login a password p%40ss\nmachine http://plain login b";
         let user = |url| {
-            find_login(netrc, &Url::parse(url).unwrap()).map(|login| format!("{}:{}", login.user, login.password))
+            find_login(netrc, &Url::parse(url).unwrap())
+                .map(|login| format!("{}:{}", login.user, login.password.expose()))
         };
         assert_eq!(user("https://mirror:8443/private/key").unwrap(), "a:p@ss");
         assert_eq!(user("http://plain/key").unwrap(), "b:");

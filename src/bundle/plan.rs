@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::base::hiding::without_logins;
 use crate::base::problem::failure;
-use crate::base::secrets::without_logins;
 use crate::engine::forecast::UNKNOWN_VERSION;
 use crate::engine::situation::{names, package};
 use crate::engine::{Performer, Situation};

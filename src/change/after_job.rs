@@ -59,7 +59,7 @@ pub fn repeat(host: &Host) -> Result<Steps> {
         return Err(refusal(message, "give that text in a file"));
     }
     let ((mut actions, command), mut steps) = (own_command(host, &[&option(host)]), Steps::new(Phase::Start));
-    actions.push(Action::SpawnWithOurArguments(command));
+    actions.push(Action::SpawnWithOurArguments(host.system.init.outside_the_minion(command)));
     steps.add("have this command run again once this job has returned", actions);
     Ok(steps)
 }

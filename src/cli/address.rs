@@ -37,7 +37,7 @@ impl Address {
         }
         let url = format!("{scheme}://{}{}", parts.authority, parts.path);
         let (shown, query) = url.split_once('?').unwrap_or((&url, ""));
-        report.secrets.add(query);
+        report.secrets.add(&query.into());
         report.secrets.add_password_of(&given);
         Ok(Self { shown: shown.into(), is_https: scheme == "https", login: parts.login(), option, url })
     }

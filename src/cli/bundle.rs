@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::address::{Address, is_address};
 use super::values;
+use crate::base::hiding::without_logins;
 use crate::base::network::Network;
 use crate::base::problem::refusal;
-use crate::base::secrets::without_logins;
 use crate::base::text;
 use crate::engine::bundle_file;
 use crate::model::manifest::Bundle;

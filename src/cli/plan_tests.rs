@@ -83,9 +83,11 @@ fn installed_by(host: &Host, line: &str, version: &str) -> Host {
 /// Every command, and then every file that is written.
 fn in_full(steps: &[Step]) -> String {
     let files = step::actions(steps).filter_map(|action| match action {
-        Action::Write(file) | Action::WriteUntracked(file) => {
-            Some(format!("\n==> {} <==\n{}", file.path.display(), String::from_utf8_lossy(&file.contents)))
-        }
+        Action::Write(file) | Action::WriteUntracked(file) => Some(format!(
+            "\n==> {} <==\n{}",
+            file.path.display(),
+            String::from_utf8_lossy(&crate::os::input::bytes_of(&file.contents).unwrap())
+        )),
         _ => None,
     });
     step::render(steps, true) + &files.collect::<String>()

@@ -109,7 +109,8 @@ pub fn mirror(given: &str) -> Result<Repository> {
     }
     // dnf and zypper keep a login in a file of lines, with no way to quote one.
     let login = url.login();
-    if login.iter().flat_map(|login| [&login.user, &login.password]).any(|part| part.contains(char::is_control)) {
+    if login.iter().flat_map(|login| [&login.user, login.password.expose()]).any(|part| part.contains(char::is_control))
+    {
         return Err(refusal("the login in -R has a line break or another control character", "remove it"));
     }
     Ok(Repository { base: format!("{scheme}://{place}"), host: url.authority, login })
@@ -178,7 +179,7 @@ mod tests {
     fn a_mirrors_login_is_kept_out_of_its_address() {
         let repository = mirror("me:p%40ss@mirror.example.com:8443/salt/").unwrap();
         assert_eq!(repository.base, "https://mirror.example.com:8443/salt");
-        assert_eq!(repository.login.unwrap().password, "p@ss");
+        assert_eq!(repository.login.unwrap().password.expose(), "p@ss");
     }
 
     #[test]

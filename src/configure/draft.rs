@@ -9,6 +9,7 @@ use crate::daemons::access::Operators;
 use crate::engine::Situation;
 use crate::model::access::Access;
 use crate::model::action::{Action, File};
+use crate::model::contents::Contents;
 use crate::model::daemon::Daemon;
 use crate::model::step::Steps;
 use crate::os::Disk;
@@ -79,7 +80,7 @@ impl Draft<'_> {
 
     pub fn write(&mut self, reader: Daemon, path: &Path, text: impl Into<Rc<str>>) {
         // A large configuration is shared with the request, not copied.
-        let file = File { path: path.into(), contents: text.into().into(), access: Access::Daemon };
+        let file = File { path: path.into(), contents: Contents::Bytes(text.into().into()), access: Access::Daemon };
         self.add(format!("write {}", path.display()), &[reader], vec![Action::Write(file)]);
     }
 
@@ -95,7 +96,7 @@ impl Draft<'_> {
         let (Some(yaml), path) = (yaml, self.path(daemon.name())) else { return };
         if !self.situation.request.force && self.holds_other_than(&path, yaml.as_bytes()) {
             let backup = path.with_extension("bak");
-            let contents = self.disk.read(&path).unwrap_or_default();
+            let contents = Contents::Bytes(self.disk.read(&path).unwrap_or_default());
             let copy = Action::Write(File { path: backup.clone(), contents, access: Access::Daemon });
             self.add(format!("keep the present file as {}", backup.display()), &[], vec![copy]);
         }

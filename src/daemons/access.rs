@@ -148,12 +148,10 @@ pub fn plan(host: &Host) -> Vec<Action> {
 }
 
 /// What a daemon that starts as root does not take over from its earlier user: the files at the top of its `pki`
-/// folder, the folders just below its cache, and those of old jobs.
+/// folder, the folders just below its cache, and those of old jobs. Salt's packages give the keys to `salt` as they are
+/// installed, whoever the daemon runs as.
 fn left_to_another_user(disk: &Disk, settings: &Settings, user: &str) -> Vec<PathBuf> {
-    if user == "root" {
-        return Vec::new();
-    }
-    let mut paths = folders_in(disk, &settings.cache());
+    let mut paths = if user == "root" { Vec::new() } else { folders_in(disk, &settings.cache()) };
     let jobs = settings.cache().join("jobs");
     if paths.contains(&jobs) {
         paths.extend(folders_in(disk, &jobs));

@@ -38,6 +38,7 @@ pub fn run(
     lock: Option<&Lock>,
     report: &mut Report,
 ) -> Result<String> {
+    command.refuse_password_in_arguments()?;
     let mut with_variables = command.clone();
     with_variables.env.splice(..0, variables.iter().cloned());
     let (start, mut tried, mut waiting) = (Stopwatch::start(), 0, false);

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::backups::{self, Backups};
 use super::change_store::ChangeStore;
+use super::labels::Labels;
 use super::lock::Lock;
 use super::receipt_store::ReceiptStore;
 use super::{bundle_file, commands, fetch, salt_folder, waiting};
@@ -21,7 +22,7 @@ use crate::model::request::Request;
 use crate::model::step::Step;
 use crate::net::http::Http;
 use crate::os::clock::Stopwatch;
-use crate::os::{Account, env, faults, files, own_file, private_folders, programs, signals, windows_api};
+use crate::os::{Account, env, faults, files, input, own_file, private_folders, programs, signals, windows_api};
 use crate::report::Report;
 
 pub struct Executor {
@@ -30,6 +31,7 @@ pub struct Executor {
     pub receipts: ReceiptStore,
     pub changes: ChangeStore,
     backups: Backups,
+    labels: Labels,
     http: Http,
     variables: Vec<(String, String)>,
     scratch: PathBuf,
@@ -75,6 +77,7 @@ impl Executor {
             receipts: ReceiptStore::new(&host.receipt, &host.layout),
             changes: ChangeStore::new(host),
             backups: Backups::new(&host.layout, scratch),
+            labels: Labels::default(),
             http: Http { network, login, netrc: host.stored_logins() },
             variables,
             scratch: scratch.into(),
@@ -160,6 +163,10 @@ impl Executor {
                 self.receipts.save()?;
             }
             has_news = is_note;
+            if matches!(action, Action::Run(_) | Action::Spawn { .. }) {
+                self.label(report)?;
+            }
+            self.labels.expect(action, host);
             report.detail(&action.to_string());
             output = self.perform(action, host, report).map_err(|error| waiting::explain(error, actions, host))?;
             if let Some(path) = action.tracked_path().filter(|path| !path.starts_with(&self.scratch)) {
@@ -168,7 +175,11 @@ impl Executor {
             self.changes.save()?;
         }
         self.receipts.save()?;
-        Ok(output)
+        self.label(report).map(|()| output)
+    }
+
+    fn label(&mut self, report: &mut Report) -> Result<()> {
+        self.labels.take().iter().try_for_each(|command| commands::run(command, &[], None, report).map(drop))
     }
 
     /// Backs up all that these actions will replace, at once, so that a thousand keys cost one receipt.
@@ -215,7 +226,12 @@ impl Executor {
             self.receipts.make_folder(folder, Access::Everyone, &self.scratch)?;
         }
         match action {
-            Action::Run(command) => return commands::run(command, &self.variables, self.lock.as_ref(), report),
+            Action::Run(command) => {
+                let home = host.salt.as_ref().and_then(|salt| salt.home.as_ref());
+                let is_salts = home.is_some_and(|home| Path::new(&command.argv[0]).starts_with(home));
+                let user = command.user.clone().or_else(|| is_salts.then(|| host.keeper_of_salts_code())?);
+                return commands::run(&command.clone().run_as(user), &self.variables, self.lock.as_ref(), report);
+            }
             Action::TryOut(command) => {
                 let outcome = commands::run(command, &self.variables, self.lock.as_ref(), report);
                 let cannot_run =
@@ -235,7 +251,7 @@ impl Executor {
             Action::Kill(service) => waiting::kill(service)?,
             Action::Terminate(service) => waiting::terminate(service)?,
             Action::Write(file) | Action::WriteUntracked(file) => {
-                files::write_bytes(&file.path, file.access, &file.contents)?
+                files::write_bytes(&file.path, file.access, &input::bytes_of(&file.contents)?)?
             }
             Action::Link { path, target } => files::link(path, target)?,
             Action::RemoveTracked(path) | Action::Remove(path) => files::remove(path)?,

@@ -85,6 +85,11 @@ impl Performer for Forecast {
     }
 
     fn perform(&mut self, steps: &[Step]) -> Result<Option<String>> {
+        for action in step::actions(steps) {
+            if let Action::Run(command) = action {
+                command.refuse_password_in_arguments()?;
+            }
+        }
         self.steps.extend_from_slice(steps);
         Ok(None)
     }

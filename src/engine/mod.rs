@@ -10,6 +10,7 @@ pub mod decision;
 mod executor;
 mod fetch;
 pub mod forecast;
+mod labels;
 mod lock;
 mod performer;
 mod receipt_store;

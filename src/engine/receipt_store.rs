@@ -75,7 +75,7 @@ impl ReceiptStore {
             self.receipt.originals.insert(path.into(), original);
         }
         if let Action::Write(file) = action {
-            self.receipt.writing.insert(path.into(), sha256(&file.contents));
+            self.receipt.writing.insert(path.into(), file.contents.checksum());
         }
     }
 
@@ -88,7 +88,7 @@ impl ReceiptStore {
             Action::Write(file) => {
                 receipt.writing.remove(path);
                 receipt.originals.entry(path.into()).or_insert(None);
-                receipt.written.insert(path.into(), sha256(&file.contents));
+                receipt.written.insert(path.into(), file.contents.checksum());
             }
             Action::Link { target, .. } => _ = receipt.linked.insert(path.into(), target.clone()),
             // Nothing was there before us and nothing is now, so there is nothing left to restore.

@@ -15,7 +15,7 @@ use crate::model::change_state::Event;
 use crate::model::receipt::{Fact, Failure};
 use crate::model::request::Request;
 use crate::model::step::{self, Phase, Step};
-use crate::os::{clock, files};
+use crate::os::{clock, files, pinning};
 use crate::report::Report;
 
 pub struct Run<'a> {
@@ -40,6 +40,7 @@ impl<'a> Run<'a> {
         lock: Option<Lock>,
         report: &'a mut Report,
     ) -> Self {
+        pinning::distrust(host.service_accounts());
         let executor = Executor::new(request, &host, scratch, lock, report);
         Self {
             host,
@@ -150,6 +151,7 @@ impl Performer for Run<'_> {
             let unedited = self.host.unedited.clone();
             self.host = Host { unedited, ..Host::observe(&self.host.system, &self.host.layout)? };
             self.host_is_stale = false;
+            pinning::distrust(self.host.service_accounts());
         }
         Ok(())
     }

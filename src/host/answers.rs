@@ -9,7 +9,7 @@ use crate::base::problem::failure;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
-use crate::os::{Disk, probe};
+use crate::os::{Account, Disk, probe};
 use crate::salt::Settings;
 use crate::salt::ask::{self, Basis, Reply};
 use crate::salt::running_jobs::{self, Job};
@@ -32,6 +32,20 @@ impl Host {
     /// The user that a daemon's service names, unless that is root. Such a daemon never has root's rights.
     pub fn service_user(&self, daemon: Daemon) -> Option<String> {
         self.state(daemon).user.filter(|user| self.layout.has_owners() && user != "root" && user != "0")
+    }
+
+    /// The ids of the users that services name.
+    pub fn service_accounts(&self) -> Vec<u32> {
+        let users = Daemon::ALL.into_iter().filter_map(|daemon| self.service_user(daemon));
+        users.filter_map(|user| Some(Account::named(&user).ok()??.user)).collect()
+    }
+
+    /// The user who can change Salt's code, unless a daemon runs that code as root anyway. Root must not run it then.
+    pub fn keeper_of_salts_code(&self) -> Option<String> {
+        let roles = Daemon::ALL.into_iter().filter(|daemon| self.state(*daemon).enabled || self.state(*daemon).running);
+        let users: Vec<String> = roles.map(|daemon| self.service_user(daemon)).collect::<Option<_>>()?;
+        let owner = self.disk.owner(self.salt.as_ref()?.home.as_ref()?)?;
+        users.into_iter().find(|user| Account::named(user).ok().flatten().is_some_and(|account| account.user == owner))
     }
 
     pub fn salt_interpreter(&self) -> Option<PathBuf> {

@@ -1,7 +1,7 @@
 //! The repository that a host gets Salt from.
 
 use super::Host;
-use crate::base::network::{Login, Network, authority_of};
+use crate::base::network::{Network, authority_of};
 use crate::model::repository::{Repository, VENDOR};
 use crate::os::Disk;
 
@@ -11,12 +11,8 @@ impl Host {
         let place = given.map(Repository::place).or(self.receipt.mirror.as_deref()).unwrap_or(VENDOR);
         let base = format!("{}://{place}", if plain_http { "http" } else { "https" });
         let stored = || self.system.manager?.stored_login(&self.disk, &base);
-        let in_receipt = || match self.receipt.mirror_login.clone() {
-            Some(login) if self.receipt.mirror.as_deref().unwrap_or(VENDOR) == place => {
-                Some(Login { user: login.user, password: login.password })
-            }
-            _ => None,
-        };
+        let in_receipt =
+            || self.receipt.mirror_login.clone().filter(|_| self.receipt.mirror.as_deref().unwrap_or(VENDOR) == place);
         let login = given.and_then(|mirror| mirror.login.clone()).or_else(stored).or_else(in_receipt);
         Repository { base, host: authority_of(place), login }
     }

@@ -22,7 +22,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use self::system::System;
-use crate::base::checksum::sha256;
 use crate::model::action::Action;
 use crate::model::change::Change;
 use crate::model::command::Command;
@@ -100,7 +99,7 @@ impl Host {
             match action {
                 Action::Note(fact) => host.receipt.note(fact),
                 Action::Write(file) if host.receipt.written.contains_key(&file.path) => {
-                    host.receipt.written.insert(file.path.clone(), sha256(&file.contents));
+                    host.receipt.written.insert(file.path.clone(), file.contents.checksum());
                 }
                 _ => (),
             }

@@ -14,7 +14,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
-use crate::model::receipt::{Fact, MirrorLogin, Pip};
+use crate::model::receipt::{Fact, Pip};
 use crate::model::salt::Salt;
 use crate::model::source::InstalledForm;
 use crate::model::step::{self, Steps};
@@ -40,8 +40,7 @@ pub fn plan(situation: &Situation, steps: &mut Steps) -> Result<()> {
     if salt.form == InstalledForm::Tarball && request.installs() {
         // No package manager keeps the login for an archive.
         let login = request.mirror.iter().flat_map(|mirror| mirror.login.clone());
-        let facts = login.map(|login| Fact::MirrorLogin(MirrorLogin { user: login.user, password: login.password }));
-        steps.note(situation.host.new_facts(facts));
+        steps.note(situation.host.new_facts(login.map(Fact::MirrorLogin)));
     }
     if salt.form != InstalledForm::Packages {
         steps.add(
@@ -77,6 +76,13 @@ pub fn plan(situation: &Situation, steps: &mut Steps) -> Result<()> {
             copy = manager.with_writable_system(&situation.packaging(), copy);
         }
         steps.add_optional(format!("copy this program to {}", path.display()), copy);
+    }
+    if let Some((path, target)) = host.system.distro.own_link.clone().zip(host.layout.own_copy())
+        && request.installs()
+        && !host.disk.exists(&path)
+    {
+        let summary = format!("link {} to it, where sudo looks", path.display());
+        steps.add_optional(summary, host.pending([Action::Link { path, target: target.into() }]));
     }
     Ok(())
 }

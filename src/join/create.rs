@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{addresses, fitness, master};
 use crate::base::problem::refusal;
+use crate::base::secret::Secret;
 use crate::base::text::listing;
 use crate::engine::{self, Performer, Run, Target, Task};
 use crate::host::{Host, tokens};
@@ -36,7 +37,7 @@ impl NewToken {
 struct Create<'a> {
     asked: &'a NewToken,
     name: String,
-    secret: [u8; 16],
+    secret: Secret<[u8; 16]>,
 }
 
 #[derive(Default, Serialize)]
@@ -52,7 +53,7 @@ pub fn run(asked: &NewToken, target: &Target, report: &mut Report) -> Result<()>
     if !target.is_dry_run {
         report.keep_standard_output_for_data();
     }
-    let task = Create { asked, name: hex::encode(random::bytes::<4>()?), secret: random::bytes()? };
+    let task = Create { asked, name: hex::encode(random::bytes::<4>()?), secret: Secret::new(random::bytes()?) };
     let shown = create_and_show(&task, target, report);
     if shown.is_err() && task.is_stored(target) {
         signals::acknowledge();
@@ -81,7 +82,7 @@ impl Create<'_> {
     fn is_stored(&self, target: &Target) -> bool {
         let host = Host::bare(target.system.clone(), target.layout.clone());
         let stored = tokens::named(&host, &self.name).ok().flatten();
-        stored.is_some_and(|token| token.secret == Some(hex::encode(self.secret)))
+        stored.is_some_and(|token| token.secret == Some(Secret::new(hex::encode(self.secret.expose()))))
     }
 
     /// Returns warnings about those who get in without a token.
@@ -113,7 +114,7 @@ impl Task for Create<'_> {
         let warnings = self.check_limits(host)?;
         let mut token = Token {
             name,
-            secret: self.secret,
+            secret: self.secret.clone(),
             master_finger: [0; 32],
             expires: clock::now(),
             ids: asked.ids.clone(),
@@ -130,7 +131,7 @@ impl Task for Create<'_> {
         let stored = StoredToken {
             format: token_store::FORMAT,
             name: token.name.clone(),
-            secret: Some(hex::encode(self.secret)),
+            secret: Some(Secret::new(hex::encode(self.secret.expose()))),
             created: whole_seconds(clock::now()),
             expires: whole_seconds(clock::now() + asked.life),
             id: token.ids.clone(),

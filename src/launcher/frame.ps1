@@ -196,14 +196,31 @@ All else goes to minion-bootstrap, such as --join TOKEN --apply. --help lists it
         }
     }
 
+    # A copy keeps the time of its last write, and gets a new time of creation.
+    function Get-ArrivalTime([string]$Path) {
+        @([IO.File]::GetCreationTimeUtc($Path), [IO.File]::GetLastWriteTimeUtc($Path) | Sort-Object)[-1]
+    }
+
+    function Get-SaltRoot {
+        $root = [Microsoft.Win32.Registry]::GetValue('HKEY_LOCAL_MACHINE\SOFTWARE\Salt Project\Salt', 'root_dir', $null)
+        if ($root) { [Environment]::ExpandEnvironmentVariables($root) } else { 'C:\salt' }
+    }
+
     # Copies what Vagrant uploads, and nothing else, to a new folder. The originals stay for the next run.
     function Copy-Upload([string]$Destination) {
         $uploads = 'C:\tmp'
         # Whoever can change the files beside this script could have changed the script.
         $isBesideScript = $PSScriptRoot -eq [IO.Path]::GetFullPath($uploads)
+        # An upload that is older than the host's configuration was left by an earlier run, and must not undo later ones.
+        $configuration = [IO.Path]::Combine((Get-SaltRoot), 'conf', 'minion')
+        $configured = if ([IO.File]::Exists($configuration)) { Get-ArrivalTime $configuration } else { [DateTime]::MinValue }
         foreach ($name in 'minion', 'grains', 'minion.pem', 'minion.pub') {
             $path = [IO.Path]::Combine($uploads, $name)
             if (-not [IO.File]::Exists($path)) { continue }
+            if ((Get-ArrivalTime $path) -lt $configured) {
+                Write-Diagnostic "note: $path is left out, since it is older than $configuration"
+                continue
+            }
             # While it is open like this, no one can change or replace it.
             $file = [IO.File]::Open($path, 'Open', 'Read', 'Read')
             try {

@@ -4,12 +4,12 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use super::access::Access;
 use super::change::Change;
 use super::change_state::Event;
 use super::command::Command;
+use super::contents::Contents;
 use super::daemon::Daemon;
 use super::manifest::Manifest;
 use super::receipt::Fact;
@@ -156,13 +156,13 @@ pub enum Action {
 #[derive(Clone)]
 pub struct File {
     pub path: PathBuf,
-    pub contents: Rc<[u8]>,
+    pub contents: Contents,
     pub access: Access,
 }
 
 impl File {
     pub fn new(path: impl Into<PathBuf>, contents: impl AsRef<[u8]>, access: Access) -> Self {
-        Self { path: path.into(), contents: contents.as_ref().into(), access }
+        Self { path: path.into(), contents: Contents::Bytes(contents.as_ref().into()), access }
     }
 }
 

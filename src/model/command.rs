@@ -5,6 +5,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::base::hiding::{has_password, without_logins};
+use crate::base::problem::refusal;
+use crate::base::secret::Secret;
 use crate::base::shell::quote;
 
 const LONGEST_STANDSTILL: Duration = Duration::from_secs(30 * 60);
@@ -33,8 +36,8 @@ pub struct ToleratedFailure {
 pub struct Command {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
-    /// The names in `env` whose values are never shown.
-    pub secret_variables: Vec<String>,
+    /// Unlike its arguments, other users cannot see a process's variables.
+    pub secret_env: Vec<(String, Secret)>,
     /// Whom it runs as, if we are root.
     pub user: Option<String>,
     pub limit: Limit,
@@ -63,7 +66,7 @@ impl Command {
         Self {
             argv: Vec::new(),
             env: Vec::new(),
-            secret_variables: Vec::new(),
+            secret_env: Vec::new(),
             user: None,
             needs_room: Vec::new(),
             limit: Limit::Standstill(LONGEST_STANDSTILL),
@@ -99,9 +102,20 @@ impl Command {
         self
     }
 
-    pub fn secret_env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.secret_variables.push(name.into());
-        self.env(name, value)
+    pub fn secret_env(mut self, name: &str, value: Secret) -> Self {
+        self.secret_env.push((name.into(), value));
+        self
+    }
+
+    /// Every user can read a process's arguments.
+    pub fn refuse_password_in_arguments(&self) -> anyhow::Result<()> {
+        match self.argv.iter().find(|word| has_password(word)) {
+            Some(word) => Err(refusal(
+                format!("{} would show the password in {} to every user", self.argv[0], without_logins(word)),
+                "leave the login out of that address, and store it where that program keeps its logins",
+            )),
+            None => Ok(()),
+        }
     }
 
     pub fn run_as(self, user: Option<String>) -> Self {
@@ -185,7 +199,10 @@ impl Command {
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, value) in &self.env {
-            write!(f, "{name}={} ", if self.secret_variables.contains(name) { "***".into() } else { quote(value) })?;
+            write!(f, "{name}={} ", quote(value))?;
+        }
+        for (name, secret) in &self.secret_env {
+            write!(f, "{name}={secret:?} ")?;
         }
         f.write_str(&self.line())
     }

@@ -80,6 +80,10 @@ pub struct Distro {
     onedir: PathBuf,
     own_dir: Option<PathBuf>,
     own_copy: PathBuf,
+    /// A link to that copy, for a system whose `sudo` does not look in `/usr/local`.
+    pub own_link: Option<PathBuf>,
+    /// What hints call this program. It is a whole path where no link can put it within a Salt job's `PATH`.
+    pub own_name: String,
     /// `{}` stands for `minion`, `master` and so on.
     pub service_name: String,
     /// Commands that add the system user `salt`, and that remove it.
@@ -122,6 +126,8 @@ impl Default for Distro {
             own_dir: None,
             own_copy: "/usr/local/sbin/minion-bootstrap".into(),
             config_dir: "/etc/salt".into(),
+            own_link: None,
+            own_name: "minion-bootstrap".into(),
             commands_dir: "/usr/bin".into(),
             service_name: "salt-{}".into(),
             add_user: vec![words(

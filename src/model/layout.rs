@@ -138,7 +138,8 @@ impl Layout {
     /// How a person runs this program on the same Salt. Without the prefix, it would act on the system's.
     pub fn own_command(&self, arguments: &str) -> String {
         let prefix = self.prefix.iter().map(|prefix| format!(" --prefix {}", quote(&prefix.to_string_lossy())));
-        format!("minion-bootstrap {arguments}{}", prefix.collect::<String>())
+        let name = if self.is_system() { &self.distro.own_name } else { "minion-bootstrap" };
+        format!("{name} {arguments}{}", prefix.collect::<String>())
     }
 
     /// How a person runs one of Salt's commands.

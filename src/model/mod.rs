@@ -6,6 +6,7 @@ pub mod answer;
 pub mod change;
 pub mod change_state;
 pub mod command;
+pub mod contents;
 pub mod daemon;
 pub mod distro;
 pub mod formats;

@@ -12,6 +12,7 @@ use super::daemon::Daemon;
 use super::process::Loaded;
 use super::source::InstalledForm;
 use super::version::Wanted;
+use crate::base::network::Login;
 use crate::base::text::listing;
 
 pub const FORMAT: u32 = 1;
@@ -36,7 +37,7 @@ pub struct Receipt {
     pub mirror: Option<String>,
     /// Only while no file of the package manager's holds it. Root alone can read the receipt.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mirror_login: Option<MirrorLogin>,
+    pub mirror_login: Option<Login>,
     #[serde(skip_serializing_if = "Origins::is_empty")]
     pub origins: Origins,
     pub pin: Option<Wanted>,
@@ -108,12 +109,6 @@ pub struct Unpackaged {
     pub version: String,
     /// The `-x` that made the virtual environment.
     pub python: Option<String>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct MirrorLogin {
-    pub user: String,
-    pub password: String,
 }
 
 /// Where Salt came from, besides the mirror and pip's indexes. The addresses may hold logins.
@@ -211,7 +206,7 @@ pub enum Fact {
     InstallFinished(Option<Unpackaged>),
     TreeMarked,
     Mirror(Option<String>),
-    MirrorLogin(MirrorLogin),
+    MirrorLogin(Login),
     Origins(Origins),
     ExtrasToCarry(Option<PathBuf>),
     Pin(Wanted),

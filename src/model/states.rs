@@ -1,7 +1,8 @@
-//! The folders of `--states`, `--formula` and `--pillar`, read whole.
+//! The folders of `--states`, `--formula` and `--pillar`.
 
 use std::path::PathBuf;
-use std::rc::Rc;
+
+use super::contents::Contents;
 
 #[derive(Hash)]
 pub struct Tree {
@@ -24,7 +25,7 @@ pub enum Kind {
     Folder,
     /// A state with `mode: keep` hands the mode on.
     File {
-        contents: Rc<[u8]>,
+        contents: Contents,
         mode: u32,
     },
     Link {

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use ring::{digest, hmac};
 
 use crate::base::problem::refusal;
+use crate::base::secret::Secret;
 
 pub const FORMAT: u32 = 1;
 
@@ -28,7 +29,7 @@ const TRANSPORT: &str = "\ntransport ";
 pub struct Token {
     /// Eight hex digits, which are no secret.
     pub name: String,
-    pub secret: [u8; 16],
+    pub secret: Secret<[u8; 16]>,
     /// The SHA-256 that a minion's `master_finger` takes.
     pub master_finger: [u8; 32],
     pub expires: Timestamp,
@@ -44,7 +45,7 @@ impl Token {
         let mut lines = format!("{}\n{}", self.ids.as_deref().unwrap_or_default(), self.masters.join("\n"));
         lines.extend(self.transport.iter().flat_map(|transport| [TRANSPORT, transport]));
         let expires = self.expires.as_second().to_be_bytes();
-        let mut body = [&self.secret[..], &self.master_finger, &expires, lines.as_bytes()].concat();
+        let mut body = [&self.secret.expose()[..], &self.master_finger, &expires, lines.as_bytes()].concat();
         body.extend(checksum(&self.name, &body));
         format!("mb{FORMAT}.{}.{}", self.name, BASE64_URL_SAFE_NO_PAD.encode(body))
     }
@@ -80,7 +81,7 @@ impl Token {
         let (masters, transport) = masters.split_once(TRANSPORT).unwrap_or((masters, ""));
         Some(Self {
             name: name.into(),
-            secret: *secret,
+            secret: Secret::new(*secret),
             master_finger: *master_finger,
             expires: Timestamp::from_second(i64::from_be_bytes(*expires)).ok()?,
             ids: (!ids.is_empty()).then(|| ids.into()),
@@ -97,7 +98,7 @@ impl Token {
     pub fn proof(&self, id: &str, public_key: &str) -> String {
         // The minion sends its key with plain line ends, and with none after the last line.
         let key = public_key.trim().lines().collect::<Vec<_>>().join("\n");
-        let mut mac = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, &self.secret));
+        let mut mac = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, self.secret.expose()));
         for field in [&FORMAT.to_string(), &self.name, id, &key] {
             mac.update(&(field.len() as u32).to_be_bytes());
             mac.update(field.as_bytes());
@@ -130,7 +131,7 @@ mod tests {
         assert_eq!((token.name.as_str(), token.ids.as_deref()), ("0a1b2c3d", Some("web*")));
         assert_eq!(token.masters, ["salt.example.com", "[2001:db8::1]:4507"]);
         assert_eq!(token.expires.to_string(), "2100-01-01T00:00:00Z");
-        assert_eq!((token.secret, token.master_finger), (std::array::from_fn(|at| at as u8), [0xab; 32]));
+        assert_eq!((*token.secret.expose(), token.master_finger), (std::array::from_fn(|at| at as u8), [0xab; 32]));
         assert_eq!(token.text(), SAMPLE.trim());
     }
 
@@ -142,7 +143,7 @@ mod tests {
             let (ids, masters) = (word(), [word(), word(), word()]);
             let token = Token {
                 name: format!("{:08x}", random.u32(..)),
-                secret: std::array::from_fn(|_| random.u8(..)),
+                secret: Secret::new(std::array::from_fn(|_| random.u8(..))),
                 master_finger: std::array::from_fn(|_| random.u8(..)),
                 expires: Timestamp::from_second(random.i64(0..1 << 36)).unwrap(),
                 ids: random.bool().then_some(ids),

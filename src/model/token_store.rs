@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
+use crate::base::secret::{self, Secret};
 
 pub const FORMAT: u32 = 1;
 
@@ -67,7 +68,8 @@ pub struct StoredToken {
     pub format: u32,
     pub name: String,
     /// In hex. Revoking a token erases it.
-    pub secret: Option<String>,
+    #[serde(serialize_with = "secret::store_optional")]
+    pub secret: Option<Secret>,
     #[serde(with = "jiff::fmt::serde::timestamp::second::required")]
     pub created: Timestamp,
     #[serde(with = "jiff::fmt::serde::timestamp::second::required")]

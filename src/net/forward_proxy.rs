@@ -10,7 +10,7 @@ use ureq::unversioned::transport::{Buffers, ConnectionDetails, Connector, Defaul
 use crate::base::network::Login;
 
 pub fn basic_authorization(Login { user, password }: &Login) -> String {
-    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{}", password.expose())))
 }
 
 /// Leaves every other kind of connection to ureq.

@@ -19,6 +19,7 @@ use super::{Account, accounts, input};
 use crate::base::problem::{Problem, Status};
 use crate::model::access::Access;
 use crate::model::action::Action;
+use crate::model::contents::Contents;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Ownership {
@@ -32,7 +33,7 @@ pub struct Disk {
     /// Without this, the disk holds the planned files alone.
     real: bool,
     /// `None` is a file that will be gone.
-    planned: BTreeMap<PathBuf, Option<Rc<[u8]>>>,
+    planned: BTreeMap<PathBuf, Option<Contents>>,
     /// Who may read the planned files, all of which root writes.
     planned_access: BTreeMap<PathBuf, Access>,
     /// Shared by every view that is made from this one.
@@ -79,7 +80,7 @@ impl Disk {
                     let can_hold =
                         self.planned.contains_key(from) || self.look(|| fs::metadata(from)).is_some_and(is_plain);
                     let contents = if can_hold { self.read(from) } else { None };
-                    self.planned.insert(to.clone(), Some(contents.unwrap_or_default()))
+                    self.planned.insert(to.clone(), Some(Contents::Bytes(contents.unwrap_or_default())))
                 }
                 _ => None,
             };
@@ -90,7 +91,7 @@ impl Disk {
     pub fn reflects(&self, action: &Action) -> bool {
         match action {
             Action::Write(file) | Action::WriteUntracked(file) => {
-                self.inspect(&file.path, |now| *now == *file.contents) == Some(true)
+                self.inspect(&file.path, |now| file.contents.equals(now)) == Some(true)
             }
             Action::Link { path, target } => self.link_target(path).as_ref() == Some(target),
             Action::RemoveTracked(path) | Action::Remove(path) | Action::RemoveIfEmpty(path) => !self.exists(path),
@@ -109,7 +110,7 @@ impl Disk {
 
     pub fn read(&self, path: impl AsRef<Path>) -> Option<Rc<[u8]>> {
         match self.planned.get(path.as_ref()) {
-            Some(planned) => planned.clone(),
+            Some(planned) => input::bytes_of(planned.as_ref()?).inspect_err(|error| self.note_failure(error)).ok(),
             None => self.look(|| input::regular_file(path.as_ref())).map(Rc::from),
         }
     }
@@ -117,7 +118,7 @@ impl Disk {
     /// As `read`, without a second copy of what may be a large file.
     pub fn inspect<T>(&self, path: &Path, inspect: impl FnOnce(&[u8]) -> T) -> Option<T> {
         match self.planned.get(path) {
-            Some(planned) => planned.as_deref().map(inspect),
+            Some(_) => self.read(path).as_deref().map(inspect),
             None => self.look(|| input::regular_file(path)).as_deref().map(inspect),
         }
     }

@@ -13,6 +13,7 @@ use super::removal::replace;
 pub use super::removal::{copy, remove, remove_if_empty};
 use super::system::file_system;
 pub use super::system::file_system::{IGNORES_CASE, open_private, rename, set_access, sync_all_under, unzip};
+use super::system::pinning::pin;
 use crate::model::access::Access;
 
 pub fn is_folder(path: &Path) -> bool {
@@ -91,7 +92,8 @@ pub fn write_bytes(path: &Path, access: Access, bytes: &[u8]) -> Result<()> {
 
 /// Makes one folder, whose parent is there.
 pub fn make_folder(path: &Path, access: Access) -> Result<()> {
-    file_system::make_folder(path, access).with_context(|| format!("could not make {}", path.display()))
+    let made = pin(path).and_then(|pinned| file_system::make_folder(&pinned.path, access));
+    made.with_context(|| format!("could not make {}", path.display()))
 }
 
 /// Makes a folder and those above it, open to everyone.

@@ -8,8 +8,10 @@ use fs_err as fs;
 
 use super::system::file_system;
 use super::{files, given_files};
+use crate::base::checksum::sha256;
 use crate::base::problem::{Problem, refusal};
 use crate::base::text::unreadable;
+use crate::model::contents::Contents;
 use crate::model::states::{Entry, Kind, Tree};
 
 const MOST_ENTRIES: usize = 10_000;
@@ -68,8 +70,9 @@ impl Reader<'_> {
             self.add(name.clone(), Kind::Folder)?;
             self.read_folder(root, path, &name)
         } else {
-            let contents = given_files::read_trusted(root, path)?;
-            self.bytes += contents.len();
+            let bytes = given_files::read_trusted(root, path)?;
+            self.bytes += bytes.len();
+            let contents = Contents::OfFile { path: path.into(), checksum: sha256(&bytes).into() };
             // The copy is root's, so it must not be setuid.
             self.add(name, Kind::File { contents, mode: file_system::ownership(&found).1 & 0o777 })
         }

@@ -14,10 +14,12 @@ pub mod given_trees;
 pub mod input;
 pub mod net;
 pub mod own_file;
+pub mod packing;
 pub mod probe;
 pub mod processes;
 pub mod programs;
 pub mod random;
+mod relay;
 pub mod removal;
 pub mod signals;
 #[cfg_attr(unix, path = "unix/mod.rs")]
@@ -26,4 +28,4 @@ mod system;
 
 pub use disk::Disk;
 pub use system::accounts::{self, Account};
-pub use system::{interfaces, machine, private_folders, startup, windows_api};
+pub use system::{interfaces, machine, pinning, private_folders, startup, windows_api};

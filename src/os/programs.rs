@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::clock::Stopwatch;
+use super::relay::Relay;
 use super::system::children;
 use super::{files, processes, signals};
 use crate::base::problem::failure;
@@ -59,7 +60,8 @@ pub(super) fn supervise(
     mut watch: impl FnMut([String; 2]),
 ) -> Result<Ended> {
     let (mut stdout, mut stderr) = (Output::new()?, Output::new()?);
-    let mut child = spawn(command, Some((&stdout.file, &stderr.file)))?;
+    let (to_stdout, to_stderr) = (Relay::to(&stdout.file)?, Relay::to(&stderr.file)?);
+    let mut child = spawn(command, Some((&to_stdout.input, &to_stderr.input)))?;
     started(child.id());
     let start = Stopwatch::start();
     let mut progress = Progress { session: child.id(), since: start, work_before: Duration::ZERO };
@@ -87,6 +89,8 @@ pub(super) fn supervise(
         }
         start.pause();
     };
+    to_stdout.finish()?;
+    to_stderr.finish()?;
     // The wrapper of Salt's service on Windows prints UTF-16, whose zero bytes would make our log a binary file.
     let text = |file| files::tail_of(file, kept).map(|text| text.replace('\0', ""));
     Ok(Ended { status, timed_out, stdout: text(stdout.file)?, stderr: text(stderr.file)? })
@@ -144,6 +148,7 @@ fn spawn(command: &Command, output: Option<(&File, &File)>) -> Result<Child> {
     let program = &command.argv[0];
     let mut process = std::process::Command::new(program);
     process.envs(command.env.iter().cloned()).stdin(Stdio::null());
+    process.envs(command.secret_env.iter().map(|(name, secret)| (name, secret.expose())));
     match output {
         Some((stdout, stderr)) => process.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?),
         None => process.stdout(Stdio::null()).stderr(Stdio::null()),

@@ -11,6 +11,7 @@ use anyhow::{Result, bail};
 use fs_err as fs;
 
 use super::system::file_system::{self, rename, sync_all_under};
+use super::system::pinning::pin;
 
 fn is_folder(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|found| found.is_dir())
@@ -52,13 +53,16 @@ fn refuse_mounts_in(path: &Path) -> io::Result<()> {
 /// Removes a file, a link or a tree, if it is there. A tree that holds a mount is an error, and stays whole.
 pub fn remove(path: &Path) -> io::Result<()> {
     refuse_mounts_in(path)?;
-    let attempt = || if is_folder(path) { file_system::remove_tree(path) } else { file_system::remove_file(path) };
-    let outcome = match attempt() {
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => despite_modes(path, attempt),
-        other => other,
-    };
-    match outcome {
+    match pin(path).and_then(|pinned| remove_pinned(&pinned.path)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}
+
+fn remove_pinned(path: &Path) -> io::Result<()> {
+    let attempt = || if is_folder(path) { file_system::remove_tree(path) } else { file_system::remove_file(path) };
+    match attempt() {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => despite_modes(path, attempt),
         other => other,
     }
 }
@@ -79,7 +83,7 @@ fn despite_modes(path: &Path, attempt: impl Fn() -> io::Result<()>) -> io::Resul
 
 /// Returns whether the folder is gone. A link, a mount point and a folder that holds anything stay.
 pub fn remove_if_empty(folder: &Path) -> bool {
-    is_folder(folder) && fs::remove_dir(folder).is_ok()
+    is_folder(folder) && pin(folder).and_then(|pinned| fs::remove_dir(&pinned.path)).is_ok()
 }
 
 /// Where the next version of `path` is built. The name is always the same, so crashes do not pile up drafts.
@@ -90,7 +94,8 @@ fn draft_of(path: &Path) -> PathBuf {
 
 /// Has `make` build a file or a tree at the path that it is given, and then puts that in the place of `path`.
 pub fn replace(path: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    with_draft(path, |draft| make(draft).and_then(|()| Ok(swap_in(draft, path)?)))
+    let pinned = pin(path)?;
+    with_draft(&pinned.path, |draft| make(draft).and_then(|()| Ok(swap_in(draft, &pinned.path)?)))
 }
 
 fn with_draft(path: &Path, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {

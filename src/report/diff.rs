@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -10,7 +9,9 @@ use serde_json::{Map, Value};
 use crate::base::text;
 use crate::host::Host;
 use crate::model::action::Action;
+use crate::model::contents::Contents;
 use crate::model::step::{self, Step};
+use crate::os::input;
 use crate::salt::document::to_json;
 use crate::salt::given::Given;
 use crate::salt::shown::may_be_shown;
@@ -62,7 +63,7 @@ pub fn of(steps: &[Step], host: &Host) -> Vec<FileChange> {
     outcomes.retain(|path, _| !path.starts_with(host.layout.state()));
     let change = |(path, outcome): (&Path, Outcome)| {
         let after = match outcome {
-            Outcome::Holds(contents) => Some(contents.clone()),
+            Outcome::Holds(contents) => Some(input::bytes_of(contents).ok()?),
             Outcome::CopyOf(copy) => Some(disk.read(copy)?),
             Outcome::Gone => None,
         };
@@ -73,7 +74,7 @@ pub fn of(steps: &[Step], host: &Host) -> Vec<FileChange> {
 }
 
 enum Outcome<'a> {
-    Holds(&'a Rc<[u8]>),
+    Holds(&'a Contents),
     CopyOf(&'a Path),
     Gone,
 }

@@ -17,8 +17,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Map, Value, json};
 
 use self::log::Log;
+use crate::base::hiding::Secrets;
 use crate::base::problem::{Status, failure};
-use crate::base::secrets::Secrets;
 use crate::base::text::escaped;
 use crate::model::step::Step;
 use crate::os::clock::Stopwatch;

@@ -1,17 +1,16 @@
 """A client of the master's job system. Each line of input names a method of `Client`, and gets one line of JSON back.
 
-The argument is the master's configuration file. What it has put on the file server goes when the input ends.
+The argument is the master's configuration file. It runs as the master's own user, in a folder of the file server that
+root has made for it. What it has put there goes when the input ends.
 """
 
 import base64
+import contextlib
 import hashlib
-import io
 import json
 import os
 import pathlib
-import shutil
 import sys
-import tarfile
 import time
 from typing import Any, Dict, List, Optional, Set, Tuple
 
@@ -23,15 +22,13 @@ import salt.utils.minions
 
 # Long enough for a master to restart.
 PUBLISH_SECONDS = 120
-LARGEST_PARCEL = 64 * 1024 * 1024
 
 
 class Client:
     def __init__(self, config: str) -> None:
         self.opts = salt.config.client_config(config)
         self.salt = salt.client.LocalClient(mopts=self.opts)
-        self.folder_name = "minion-bootstrap-" + os.urandom(4).hex()
-        self.made: Optional[pathlib.Path] = None
+        self.folder: Optional[pathlib.Path] = None
         self.parcels = 0
         self.heard: Set[Tuple[str, str]] = set()
 
@@ -72,31 +69,23 @@ class Client:
                     returns[minion] = returned["ret"]
         return returns
 
-    def serve(self, name: str, contents: bytes) -> str:
+    def choose_folder(self, name: str) -> str:
         roots = self.opts["file_roots"].get("base")
         if not roots or "roots" not in self.opts["fileserver_backend"]:
             raise RuntimeError("the program is served from `file_roots`, so that needs `base` and the backend `roots`")
-        folder = pathlib.Path(roots[0], self.folder_name)
-        self.made = self.made or [path for path in [folder, *folder.parents] if not path.exists()][-1]
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(contents)
-        return "salt://{}/{}?saltenv=base".format(self.folder_name, name)
+        self.folder = pathlib.Path(roots[0], name)
+        return str(self.folder)
+
+    def serve(self, name: str, contents: bytes) -> str:
+        assert self.folder
+        (self.folder / name).write_bytes(contents)
+        return "salt://{}/{}?saltenv=base".format(self.folder.name, name)
 
     def serve_program(self, name: str, contents: str) -> str:
         return self.serve(name, base64.b64decode(contents))
 
-    def serve_parcel(
-        self, minions: List[str], arguments: List[str], files: Dict[str, str], settings: Optional[List[str]]
-    ) -> str:
-        """A line of JSON with the parcel's key, once for each minion, and then an encrypted tar."""
-        packed = io.BytesIO()
-        with tarfile.open(fileobj=packed, mode="w", dereference=True) as archive:
-            for name, text in [("arguments.json", json.dumps(arguments)), *([settings] if settings else [])]:
-                entry = tarfile.TarInfo(name)
-                entry.size, entry.mode = len(text.encode()), 0o600
-                archive.addfile(entry, io.BytesIO(text.encode()))
-            for name, path in files.items():
-                archive.add(path, name, filter=lambda entry: as_roots(entry, packed.tell()))
+    def serve_parcel(self, minions: List[str], contents: str) -> str:
+        """A line of JSON with the parcel's key, once for each minion, and then the encrypted contents."""
         secret = salt.crypt.Crypticle.generate_key_string()
         options = {"algorithm": "OAEP-SHA224"} if self.opts.get("fips_mode") else {}
         load = getattr(salt.crypt.PublicKey, "from_file", salt.crypt.PublicKey)
@@ -107,24 +96,16 @@ class Client:
             keys[name] = load(str(public)).encrypt(secret.encode(), **options).hex()
         head = json.dumps({"keys": keys, "options": options}).encode()
         self.parcels += 1
-        return self.serve(str(self.parcels), head + b"\n" + salt.crypt.Crypticle({}, secret).encrypt(packed.getvalue()))
+        encrypted = salt.crypt.Crypticle({}, secret).encrypt(base64.b64decode(contents))
+        return self.serve(str(self.parcels), head + b"\n" + encrypted)
 
     def stop_serving(self) -> None:
-        if self.made:
-            folder = pathlib.Path(self.opts["file_roots"]["base"][0], self.folder_name)
-            shutil.rmtree(folder)
-            # Only the folders that were made for it, and only while nothing else has come to be in them.
-            for parent in folder.parents:
-                if self.made not in [parent, *parent.parents] or any(parent.iterdir()):
-                    break
-                parent.rmdir()
-
-
-def as_roots(entry: tarfile.TarInfo, size_so_far: int) -> tarfile.TarInfo:
-    if size_so_far + entry.size > LARGEST_PARCEL:
-        raise RuntimeError("the files to send are over the limit of 64 MiB")
-    entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
-    return entry
+        if self.folder:
+            for file in self.folder.iterdir():
+                file.unlink()
+            # Root removes it otherwise, in this rollout or the next.
+            with contextlib.suppress(PermissionError):
+                self.folder.rmdir()
 
 
 def main() -> None:

@@ -28,6 +28,8 @@ def unpack(parcel: pathlib.Path, pki: pathlib.Path, folder: pathlib.Path) -> Lis
     with tarfile.open(fileobj=io.BytesIO(salt.crypt.Crypticle({}, secret).decrypt(encrypted))) as archive:
         # It is the master's own, and newer Pythons would otherwise change its modes.
         archive.extraction_filter = lambda entry, _: entry
+        for entry in archive.getmembers():
+            entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "", ""
         archive.extractall(folder)
     arguments: List[str] = json.loads((folder / "arguments.json").read_text())
     return arguments

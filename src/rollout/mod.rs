@@ -10,6 +10,7 @@ mod jobs;
 mod order;
 mod results;
 mod salt_jobs;
+mod served_folder;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ use anyhow::Result;
 
 pub use self::order::{BatchSize, Order, Work};
 use self::salt_jobs::SaltJobs;
+use self::served_folder::ServedFolder;
 use crate::base::problem::refusal;
 use crate::engine::Target;
 use crate::host::Host;
@@ -64,8 +66,11 @@ pub fn run(order: &Order, programs: &[PathBuf], target: &Target, report: &mut Re
     let mut jobs = SaltJobs::connect(&host, order, by_platform)?;
     let own_minion = host.minion_id().filter(|_| host.state(Daemon::Minion).running);
     let log = order.changes_minions().then(|| host.layout.log());
-    let results = fleet::go_through(order, own_minion.as_deref(), log.as_deref(), &mut jobs, report)?;
-    results::conclude(order, &results, report)
+    let served = ServedFolder::make(&jobs.choose_folder(&served_folder::name()?)?, &host, target, report)?;
+    let results = fleet::go_through(order, own_minion.as_deref(), log.as_deref(), &mut jobs, report);
+    drop(jobs);
+    let removed = served.remove(target, report);
+    results::conclude(order, &results?, report).and(removed)
 }
 
 fn check_master(order: &Order, host: &Host) -> Result<()> {

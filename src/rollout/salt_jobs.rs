@@ -1,9 +1,10 @@
 //! The real job system, through `master.py` on the master's own Python.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
@@ -15,10 +16,12 @@ use super::order::Order;
 use crate::base::checksum::sha256;
 use crate::host::Host;
 use crate::launcher::ByPlatform;
-use crate::model::command::Command;
+use crate::model::daemon::Daemon;
 use crate::os::clock::{self, Stopwatch};
 use crate::os::dialogue::Dialogue;
+use crate::os::packing;
 
+const LARGEST_PARCEL: usize = 64 << 20;
 const LOOK_EVERY: Duration = Duration::from_millis(300);
 
 /// What the survey has told of a minion. Minions that are alike in this get the same job.
@@ -66,9 +69,8 @@ pub struct SaltJobs<'a> {
 
 impl<'a> SaltJobs<'a> {
     pub fn connect(host: &Host, order: &'a Order, programs: ByPlatform) -> Result<Self> {
-        let python = host.salt_interpreter().context("Salt's Python was not found")?;
-        let command =
-            Command::new(python).args(["-I", "-c", include_str!("master.py")]).arg(host.layout.config.join("master"));
+        let python = host.salt_python(Daemon::Master).context("Salt's Python was not found")?;
+        let command = python.args(["-I", "-c", include_str!("master.py")]).arg(host.layout.config.join("master"));
         let (served, facts) = Default::default();
         Ok(Self { master: Dialogue::start(&command)?, order, programs, served, facts, start: Stopwatch::start() })
     }
@@ -86,6 +88,22 @@ impl<'a> SaltJobs<'a> {
             Reply::Value(value) => Ok(value),
             Reply::Error(error) => bail!("Salt's job system has failed: {error}"),
         }
+    }
+
+    /// Returns the place, in the master's `file_roots`, of a folder with this name. It is served from there on.
+    pub fn choose_folder(&mut self, name: &str) -> Result<PathBuf> {
+        let folder: PathBuf = self.call("choose_folder", json!({"name": name}))?;
+        ensure!(folder.is_absolute() && folder.ends_with(name), "`file_roots` has to name a whole path");
+        Ok(folder)
+    }
+
+    fn serve_parcel(&mut self, minions: &[String], arguments: &[&str]) -> Result<String> {
+        let (order, arguments) = (self.order, json!(arguments).to_string());
+        let settings = order.settings.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        let files = order.files.iter().map(|(name, path)| (name.as_str(), path.as_path()));
+        let packed = packing::tar(settings.chain([("arguments.json", &*arguments)]), files, LARGEST_PARCEL);
+        let contents = STANDARD.encode(packed.context("could not pack the files to send")?);
+        self.call("serve_parcel", json!({"minions": minions, "contents": contents}))
     }
 
     fn serve_program(&mut self, platform: &str) -> Result<(String, String)> {
@@ -118,10 +136,7 @@ impl<'a> SaltJobs<'a> {
         let mut task =
             json!({"program": program, "checksum": checksum, "confirm": order.confirms().then_some(&order.id)});
         if order.is_private() {
-            let parcel =
-                json!({"minions": minions, "arguments": arguments, "files": order.files, "settings": order.settings});
-            let (address, path): (String, _) =
-                (self.call("serve_parcel", parcel)?, format!("{}/{}", facts.folder, order.id));
+            let (address, path) = (self.serve_parcel(minions, &arguments)?, format!("{}/{}", facts.folder, order.id));
             calls.push(("cp.get_url", json!([address, format!("{path}.parcel")])));
             (task["parcel"], task["pki"]) = (json!(path), json!(facts.pki));
         } else {

@@ -39,11 +39,14 @@ pub struct SaltCall {
     /// `None` for the usual folder.
     pub config: Option<PathBuf>,
     pub is_masterless: bool,
+    /// `None` for root.
+    pub user: Option<String>,
 }
 
 impl SaltCall {
     fn command(&self) -> Command {
         Command::new(&self.program)
+            .run_as(self.user.clone())
             .args(self.config.iter().flat_map(|folder| ["--config-dir".as_ref(), folder.as_os_str()]))
             .args(self.is_masterless.then_some("--local"))
             .args(["--out=json", "--out-indent=-1", "--no-color"])

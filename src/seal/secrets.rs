@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::secrets::without_logins;
+use crate::base::hiding::without_logins;
 use crate::base::text::listing;
 use crate::host::Host;
 use crate::host::ownership::pillar::SEALED_TOP_FILE;

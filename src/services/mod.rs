@@ -125,6 +125,11 @@ pub trait Init: Sync {
         Action::Spawn { command, output: None }
     }
 
+    /// For a command that we spawn ourselves, with our variables and working folder, and that must outlive the minion.
+    fn outside_the_minion(&self, command: Command) -> Command {
+        command
+    }
+
     /// As `detach`, for the watcher of a change. It also has it started again after a boot.
     fn start_watcher(&self, command: Command) -> Vec<Action> {
         vec![self.detach(command)]

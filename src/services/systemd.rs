@@ -13,6 +13,7 @@ use crate::model::service::{Service, State};
 use crate::os::{Disk, env, files, probe, processes};
 
 const UNITS: &str = "/etc/systemd/system";
+const AFTER_A_JOB: &str = "--description=minion-bootstrap, once a Salt job has returned";
 const WATCHER: &str = "minion-bootstrap-watcher.service";
 
 pub struct Systemd;
@@ -110,11 +111,11 @@ impl Init for Systemd {
     fn detach(&self, command: Command) -> Action {
         // systemd expands variables in the command of a transient unit too.
         let words = command.argv.iter().map(|word| word.replace('$', "$$"));
-        Command::new("systemd-run")
-            .args(["--quiet", "--description=minion-bootstrap, once a Salt job has returned"])
-            .args(words)
-            .limit(LIMIT)
-            .into()
+        Command::new("systemd-run").args(["--quiet", AFTER_A_JOB]).args(words).limit(LIMIT).into()
+    }
+
+    fn outside_the_minion(&self, command: Command) -> Command {
+        command.run_by(Command::new("systemd-run").args(["--scope", "--quiet", AFTER_A_JOB]))
     }
 
     fn start_watcher(&self, command: Command) -> Vec<Action> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::logins;
-use crate::base::secrets::without_logins;
+use crate::base::hiding::without_logins;
 use crate::engine::Situation;
 use crate::model::command::Command;
 use crate::model::source::InstalledForm;
@@ -55,7 +55,7 @@ pub fn check_out(situation: &Situation) -> Vec<Command> {
     // These three can be repeated on a checkout that a crash, or -K, has left. Tags give Salt its version.
     let partial = situation.request.git.partial.then_some("--filter=blob:none");
     let mut pick = Command::script(include_str!("git_check_out.sh")).arg(&checkout).arg(reference);
-    (pick.env, pick.secret_variables) = (git.env.clone(), git.secret_variables.clone());
+    (pick.env, pick.secret_env) = (git.env.clone(), git.secret_env.clone());
     vec![
         git.clone().args(["init", "-q"]).arg(&checkout),
         inside().args(["config", "remote.origin.url", &bare[0]]),
@@ -87,7 +87,7 @@ mod tests {
         let commands = check_out(&Situation::new(&Request::default(), &host, "/scratch".as_ref()));
 
         assert!(commands[1].line().ends_with("remote.origin.url https://git.example.com/salt"));
-        assert!(commands[2].env.iter().any(|(_, value)| value.ends_with("password=sesame")));
+        assert!(commands[2].secret_env.iter().any(|(_, value)| value.expose().ends_with("password=sesame")));
         assert!(commands.iter().all(|command| !command.to_string().contains("sesame")));
     }
 }

@@ -84,10 +84,9 @@ impl Source for FromInstaller {
             return Ok(());
         }
         self.check_may_start(situation)?;
+        refuse_to_lose_account(host)?;
         let source = folder(situation, self.installer);
         plan.warnings.extend(source.warning(situation, "the installer"));
-        let lost = "the installer makes the service anew, so it will run as the system's account, and no longer as";
-        plan.warnings.extend(host.state(Daemon::Minion).user.map(|account| format!("{lost} {account}")));
         let name = file_name(situation.host, self.installer, version);
         let (from, checksum) = match situation.bundled(&name) {
             Some(file) => (Origin::File(file), Checksum::None),
@@ -137,6 +136,15 @@ impl Source for FromInstaller {
         );
         Ok(PathBuf::new())
     }
+}
+
+/// Windows deletes the password of a service's account with the service, so we could not put it back.
+fn refuse_to_lose_account(host: &Host) -> Result<()> {
+    let Some(account) = host.state(Daemon::Minion).user else { return Ok(()) };
+    Err(refusal(
+        format!("the vendor's installer makes the service anew, and it would no longer run as {account}"),
+        "give the service the system's own account, run this again, and then give it yours again",
+    ))
 }
 
 pub(super) fn folder(situation: &Situation, installer: &dyn Installer) -> Folder {

@@ -1,6 +1,7 @@
 //! Hands git its logins in variables, so that they are in no command line and in no `.git/config`.
 
 use crate::base::network::{Login, Url};
+use crate::base::secret::Secret;
 use crate::model::command::Command;
 
 /// Returns the command, which may run git in its turn, and the addresses without their logins for HTTP.
@@ -13,7 +14,8 @@ pub fn for_git(mut command: Command, addresses: &[String]) -> (Command, Vec<Stri
             continue;
         };
         let variable = format!("MINION_BOOTSTRAP_LOGIN_{number}");
-        command = command.secret_env(&variable, format!("username={user}\npassword={password}"));
+        command =
+            command.secret_env(&variable, Secret::new(format!("username={user}\npassword={}", password.expose())));
         // The empty value drops the host's own helpers, which might store the login. git adds a word after the `#`.
         let helper = format!("credential.{}.helper", url.origin().replace('\'', "%27"));
         settings.push(format!("'{helper}=' '{helper}=!printenv {variable} #'"));

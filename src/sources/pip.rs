@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{logins, origins, pip_files};
+use crate::base::hiding::without_logins;
 use crate::base::network::{authority_of, with_escaped_login};
-use crate::base::secrets::without_logins;
 use crate::engine::Situation;
 use crate::model::access::Access;
 use crate::model::action::Action;

@@ -11,6 +11,9 @@ use crate::base::text::listing;
 use crate::engine::Situation;
 use crate::model::source::InstalledForm;
 
+/// Those of git and pip that neither encrypt nor say who the server is.
+const PLAIN_SCHEMES: [&str; 3] = ["http://", "git://", "ftp://"];
+
 /// For a run that fetches Salt from `source`.
 pub fn check_salt(situation: &Situation, source: &dyn Source) -> Result<()> {
     let Situation { request, host, .. } = situation;
@@ -50,11 +53,11 @@ pub fn check_python_packages(situation: &Situation) -> Result<()> {
 
 fn refuse_plain(situation: &Situation, texts: impl IntoIterator<Item = String>) -> Result<()> {
     let request = situation.request;
-    let plain =
-        texts.into_iter().find_map(|text| Some(authority_of(&text[text.to_ascii_lowercase().find("http://")?..])));
+    let server_of = |text: &str, scheme| Some(authority_of(&text[text.to_ascii_lowercase().find(scheme)?..]));
+    let plain = texts.into_iter().find_map(|text| PLAIN_SCHEMES.iter().find_map(|scheme| server_of(&text, *scheme)));
     match plain {
         Some(server) if !request.network.allows_plain_sources && request.bundle.is_none() => Err(refusal(
-            format!("nothing vouches for what comes from {server} over plain HTTP, and it would be installed as root"),
+            format!("nothing vouches for what comes from {server} without TLS, and it would be installed as root"),
             "use HTTPS, or add -l if you trust the network on the way",
         )),
         _ => Ok(()),
@@ -64,7 +67,7 @@ fn refuse_plain(situation: &Situation, texts: impl IntoIterator<Item = String>) 
 /// What `-I` or `-l` lets through.
 pub fn warning(situation: &Situation, form: InstalledForm) -> Option<String> {
     let request = situation.request;
-    let is_unverified = |url: &String| request.network.insecure || url.starts_with("http:");
+    let is_unverified = |url: &String| request.network.insecure || PLAIN_SCHEMES.iter().any(|it| url.starts_with(it));
     let uses_pip = matches!(form, InstalledForm::Pip | InstalledForm::Git) || !request.pip_packages.is_empty();
     let mut sources = Vec::new();
     if form == InstalledForm::Git && is_unverified(&git::url(situation)) {

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::base::secret::Secret;
+
 const BLANK: &str = "***";
 
 /// A shorter value is blanked only where it stands as a word, or little would be left to read.
@@ -13,7 +15,7 @@ const SHORTEST_WITHIN_WORDS: usize = 4;
 const SALTS_MASK: &str = "**********";
 
 /// `None` if the values are not known, so that any text may hold one.
-pub struct PillarValues(Option<BTreeSet<String>>);
+pub struct PillarValues(Option<Secret<BTreeSet<String>>>);
 
 impl PillarValues {
     pub fn of(pillar: Option<&Value>) -> Self {
@@ -21,7 +23,7 @@ impl PillarValues {
         let mut values = BTreeSet::new();
         // Under that key Salt keeps its own messages about pillar.
         pillar.iter().filter(|(key, _)| *key != "_errors").for_each(|(_, value)| collect(value, &mut values));
-        Self((!values.contains(SALTS_MASK)).then_some(values))
+        Self((!values.contains(SALTS_MASK)).then(|| Secret::new(values)))
     }
 
     /// For the words with which `salt-call` fails to start. If it could not tell us pillar, it has none to quote.
@@ -34,7 +36,7 @@ impl PillarValues {
         let is_word = |sign: Option<char>| sign.is_some_and(char::is_alphanumeric);
         // Values may overlap, so all are marked before any is taken out.
         let mut is_secret = vec![false; text.len()];
-        for value in values.iter().filter(|value| text.contains(*value)) {
+        for value in values.expose().iter().filter(|value| text.contains(*value)) {
             for (start, _) in text.char_indices().filter(|(start, _)| text[*start..].starts_with(value)) {
                 let end = start + value.len();
                 let is_within_word = is_word(text[..start].chars().next_back()) || is_word(text[end..].chars().next());

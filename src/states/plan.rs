@@ -98,6 +98,7 @@ pub(super) fn salt_call(host: &Host) -> SaltCall {
         program: layout.command("salt-call"),
         config: (layout.config != layout.usual.config).then(|| layout.config.clone()),
         is_masterless: host.settings(Daemon::Minion).is_masterless(),
+        user: host.keeper_of_salts_code(),
     }
 }
 

@@ -84,7 +84,7 @@ impl Files {
             } else if is_data(path) {
                 // A whole folder of Salt's goes only if that Salt was ours.
                 !purge || files.data_is_shared || (!receipt.installed_by_us && data.contains(path))
-            } else if Some(path.as_path()) == host.layout.own_copy() {
+            } else if [host.layout.own_copy(), host.system.distro.own_link.as_deref()].contains(&Some(path)) {
                 !purge
             } else {
                 in_use.iter().any(|used| path.starts_with(used) || *path == disk.behind_link(used))

@@ -9,7 +9,7 @@ use super::daemons::{Daemons, service_files};
 use super::files::Files;
 use super::packages::{self, Packages};
 use super::{adoption, folders, sources};
-use crate::base::network::{Url, find_login};
+use crate::base::network::{Login, Url, find_login};
 use crate::base::path::within;
 use crate::base::text::listing;
 use crate::change::watcher;
@@ -21,7 +21,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::command::Command;
 use crate::model::daemon::Daemon;
-use crate::model::receipt::{Fact, MirrorLogin};
+use crate::model::receipt::Fact;
 use crate::model::step::{self, Phase, Step, Steps};
 use crate::model::token_store::TokenStore;
 use crate::packages::PackageManager;
@@ -253,11 +253,9 @@ impl Removal {
         let text = texts.collect::<Vec<_>>().join("\n");
         let mirror = host.receipt.mirror.as_ref().filter(|_| !self.purge)?;
         let as_in_netrc = |scheme| find_login(&text, &Url::parse(&format!("{scheme}://{mirror}"))?);
-        let setting = |name| text.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
-        let login = match as_in_netrc("https").or_else(|| as_in_netrc("http")) {
-            Some(login) => MirrorLogin { user: login.user, password: login.password },
-            None => MirrorLogin { user: setting("username=")?, password: setting("password=")? },
-        };
+        let setting = |name| text.lines().find_map(|line| line.strip_prefix(name));
+        let as_in_rpm = || Some(Login { user: setting("username=")?.into(), password: setting("password=")?.into() });
+        let login = as_in_netrc("https").or_else(|| as_in_netrc("http")).or_else(as_in_rpm)?;
         Some(Fact::MirrorLogin(login))
     }
 

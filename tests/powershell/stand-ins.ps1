@@ -19,5 +19,8 @@ function Get-StandInAccess($Item) {
 }
 Set-Alias Get-Access Get-StandInAccess
 
+function Get-StandInRoot { [IO.Path]::Combine($env:HOME, 'salt') }
+Set-Alias Get-SaltRoot Get-StandInRoot
+
 function Skip-Sleep {}
 Set-Alias Start-Sleep Skip-Sleep

@@ -7,6 +7,7 @@ pub mod archive;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use super::given_files;
 use super::system::file_system;
 use crate::base::problem::refusal;
 use crate::base::text::{decode_input, read_at_most, read_limited, too_large, unreadable};
+use crate::model::contents::Contents;
 
 /// The YAML that we write for the largest input can be seven times its size.
 pub const LARGEST_FILE: u64 = 128 * 1024 * 1024;
@@ -39,6 +41,17 @@ pub fn regular_file(path: &Path) -> io::Result<Vec<u8>> {
         read_at_most(file, LARGEST_FILE)
     };
     read().map_err(|error| io::Error::new(error.kind(), format!("could not read {}: {error}", path.display())))
+}
+
+/// Fails if they are a file's, and that has changed since it was first read.
+pub fn bytes_of(contents: &Contents) -> io::Result<Rc<[u8]>> {
+    match contents {
+        Contents::Bytes(bytes) => Ok(bytes.clone()),
+        Contents::OfFile { path, .. } => match regular_file(path)? {
+            bytes if contents.equals(&bytes) => Ok(bytes.into()),
+            _ => Err(io::Error::other(format!("{} has changed during this run", path.display()))),
+        },
+    }
 }
 
 /// Looks before it opens, since opening a pipe waits, and opening a device may set it going.

@@ -54,3 +54,7 @@ pub fn read_output(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
     bytes.truncate(length);
     Ok(bytes)
 }
+
+pub fn as_file(pipe: io::PipeWriter) -> File {
+    std::os::fd::OwnedFd::from(pipe).into()
+}

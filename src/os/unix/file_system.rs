@@ -15,6 +15,7 @@ pub use fs_err::{canonicalize, remove_dir_all as remove_tree, remove_file};
 use jiff::Timestamp;
 
 use super::accounts::{Account, we_are_root};
+use super::pinning::pin;
 use crate::base::problem::refusal;
 use crate::model::access::Access;
 use crate::os::env;
@@ -148,7 +149,8 @@ pub fn open_to_its_owner(folder: &Path) -> io::Result<Permissions> {
 
 /// Follows no link, since the daemon's user may own the folder and could have planted one.
 pub fn set_access(path: &Path, owner: Account, access: Access) -> Result<()> {
-    let file = open_itself(path)?;
+    let pinned = pin(path)?;
+    let file = open_itself(&pinned.path)?;
     file.set_permissions(Permissions::from_mode(access.mode(file.metadata()?.is_dir())))?;
     fchown(&file, Some(owner.user), Some(owner.group))
         .with_context(|| format!("could not change the owner of {}", path.display()))

@@ -4,6 +4,7 @@ use std::env::consts::ARCH;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use crate::model::places::Places;
 
@@ -14,6 +15,13 @@ pub const JUDGES_CERTIFICATES: bool = false;
 /// Where this host keeps things. Salt for Unix has its places built in.
 pub fn places(usual: Places) -> Places {
     usual
+}
+
+/// Whether a policy is loaded, and the host has the tool that applies it to files.
+pub fn has_selinux() -> bool {
+    static ANSWER: LazyLock<bool> =
+        LazyLock::new(|| Path::new("/sys/fs/selinux/enforce").exists() && which::which("restorecon").is_ok());
+    *ANSWER
 }
 
 /// A 64-bit kernel runs this static program even where all others are 32-bit, as on many a Raspberry Pi.

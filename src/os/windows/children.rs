@@ -55,3 +55,7 @@ pub fn read_output(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
     bytes.truncate(length);
     Ok(bytes)
 }
+
+pub fn as_file(pipe: io::PipeWriter) -> File {
+    std::os::windows::io::OwnedHandle::from(pipe).into()
+}

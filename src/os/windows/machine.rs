@@ -64,3 +64,7 @@ pub fn runs_vendor_builds() -> bool {
 pub fn host_name() -> String {
     get_computer_name(ComputerNameKind::PhysicalDnsHostname).unwrap_or_default().to_string_lossy().into()
 }
+
+pub fn has_selinux() -> bool {
+    false
+}

@@ -5,6 +5,7 @@ pub mod children;
 pub mod file_system;
 pub mod interfaces;
 pub mod machine;
+pub mod pinning;
 pub mod private_folders;
 mod process_tree;
 pub mod processes;

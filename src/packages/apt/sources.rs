@@ -41,7 +41,12 @@ pub fn login_entry(repository: &Repository) -> Option<String> {
     let quoted =
         |word: &str| percent_encoding::utf8_percent_encode(word, percent_encoding::NON_ALPHANUMERIC).to_string();
     let login = repository.login.as_ref()?;
-    Some(format!("machine {} login {} password {}\n", repository.base, quoted(&login.user), quoted(&login.password)))
+    Some(format!(
+        "machine {} login {} password {}\n",
+        repository.base,
+        quoted(&login.user),
+        quoted(login.password.expose())
+    ))
 }
 
 /// Every file of sources, whether or not it has an entry of Salt's.

@@ -94,7 +94,7 @@ pub fn proxy(configuration: &str) -> Option<String> {
     let address = rpm::setting(&main, "proxy").filter(|address| !["", "_none_"].contains(address))?;
     let [user, password] = ["proxy_username", "proxy_password"].map(|name| rpm::setting(&main, name).map(String::from));
     Some(match user {
-        Some(user) => with_login(address, &Login { user, password: password.unwrap_or_default() }),
+        Some(user) => with_login(address, &Login { user, password: password.as_deref().unwrap_or_default().into() }),
         None => address.into(),
     })
 }

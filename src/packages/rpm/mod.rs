@@ -107,7 +107,7 @@ pub fn login_in(text: &str) -> Option<Login> {
 }
 
 pub fn login_lines(Login { user, password }: &Login) -> String {
-    format!("username={user}\npassword={password}\n")
+    format!("username={user}\npassword={}\n", password.expose())
 }
 
 /// Every `.repo` file in `folder`, whether or not it has a section of Salt's.

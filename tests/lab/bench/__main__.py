@@ -19,7 +19,8 @@ from hosts import HERE, lab
 from results import Results
 
 PROJECT = HERE.parents[2]
-GROUPS = {**trials.GROUPS, **changes.GROUPS, "join": joining.TRIALS, "rollout": rollout.TRIALS}
+GROUPS = {**trials.GROUPS, **changes.GROUPS, "join": joining.TRIALS}
+GROUPS |= {"rollout": rollout.TRIALS, "fleet": rollout.SIMULATED}
 
 
 def release_binary() -> Path:

@@ -25,6 +25,8 @@ class Sample:
     peak_megabytes: float
     # Seconds by step, where the command reports them.
     steps: dict[str, float]
+    # How many a rollout has published.
+    jobs: int = 0
 
 
 @dataclasses.dataclass

@@ -1,10 +1,11 @@
 """An upgrade of a small fleet: by `rollout`, and by a bare upgrade, restart and ping through Salt."""
 
 import contextlib
+import dataclasses
 from functools import partial
 
 from hosts import fresh_host
-from joining import PROGRAM, other_host, wait_until_idle
+from joining import PROGRAM, PYTHON, other_host, wait_until_idle
 from trials import SALT, Results
 
 COMMANDS = {
@@ -28,4 +29,15 @@ def upgrade_fleet(who: str) -> Results:
         yield "rollout", who, sample
 
 
+def simulated_fleet(size: int) -> Results:
+    """The master and our program are real, and each minion answers at once."""
+    with other_host("--image", "master") as master:
+        wait_until_idle(master)
+        master.sh(f"systemd-run -p StandardOutput=file:/run/jobs {PYTHON} /lab/bench/simulate-fleet.py {size}")
+        master.sh("until grep -qs ready /run/jobs; do sleep 0.2; done")
+        sample = master.time([PROGRAM, "rollout", "*", "--change-id", "bench", "--", "upgrade", SALT])
+        yield f"fleet {size}", "ours", dataclasses.replace(sample, jobs=int(master.sh("grep -vc ready /run/jobs")))
+
+
+SIMULATED = [partial(simulated_fleet, 200), partial(simulated_fleet, 2000)]
 TRIALS = [partial(upgrade_fleet, "ours"), partial(upgrade_fleet, "floor")]

@@ -77,12 +77,23 @@ def keys(results: Results) -> str:
     return table(["`-C -M -k DIR`", "1,000 keys", "10,000 keys", "Growth"], [line])
 
 
+def fleet(results: Results) -> str:
+    sizes = [results.of("fleet 200", "ours"), results.of("fleet 2000", "ours")]
+    if not all(sizes):
+        return ""
+    lines = []
+    for name, field in [("Seconds", "seconds"), ("Peak memory, MB", "peak_megabytes"), ("Published jobs", "jobs")]:
+        few, many = (statistics.median(getattr(sample, field) for sample in samples) for samples in sizes)
+        lines.append([name, f"{few:.4g}", f"{many:.4g}", f"{many / few:.1f} times{verdict(many / few, 10)}"])
+    return table(["`rollout`, simulated", "200 minions", "2,000 minions", "Growth"], lines)
+
+
 def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return f"{os.cpu_count()} cores of {model[1] if model else os.uname().machine}. Times are medians (least-most)."
 
 
 def markdown(results: Results, binary: Path) -> str:
-    parts = [machine(), times(results), sizes(results, binary), growth(results), keys(results)]
+    parts = [machine(), times(results), sizes(results, binary), growth(results), keys(results), fleet(results)]
     parts += [steps(results, work) for work in ("packages", "tarball", "dnf", "pip", "upgrade")]
     return "\n\n".join(filter(None, parts))

@@ -13,7 +13,7 @@ certify() { # CA SERVER
   ca=$(built keys)/$1
   openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=mirror -CA "$ca.crt" -CAkey "$ca.key" \
     -addext basicConstraints=CA:FALSE -keyout "$server/$2.key" -out "$server/$2.crt" \
-    -addext subjectAltName=DNS:mirror,DNS:untrusted-mirror,DNS:github.com,DNS:packages.broadcom.com \
+    -addext subjectAltName=DNS:mirror,DNS:downloads.mirror,DNS:untrusted-mirror,DNS:github.com,DNS:packages.broadcom.com \
     -addext "crlDistributionPoints=URI:http://mirror/$1.crl"
   # Unlike Windows, Wine refuses a certificate whose revocation it cannot look up, whatever the program asks for.
   openssl ca -gencrl -crldays 3650 -md sha256 -cert "$ca.crt" -keyfile "$ca.key" -name lab \

@@ -3,9 +3,11 @@
 mod host;
 mod jobs;
 mod joined;
+mod leaks;
 mod master;
 mod minion;
 pub mod mirror;
+mod old_script;
 mod outcome;
 mod proxy;
 mod shell;
@@ -27,17 +29,25 @@ pub use outcome::{Outcome, Running};
 pub use proxy::Proxy;
 pub use trap::Trap;
 
-/// Long enough for a loaded machine. Only a failing scenario waits this long.
-const PATIENCE: Duration = Duration::from_secs(180);
+/// Seconds enough for a loaded machine. Only a failing scenario waits this long.
+const PATIENCE: u64 = 180;
 
 /// Polls until `condition` holds. `what` completes "waited in vain until".
 #[track_caller]
-pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+pub fn eventually(what: &str, condition: impl FnMut() -> bool) {
+    assert!(within(PATIENCE, condition), "waited in vain until {what}");
+}
+
+/// Whether `condition` comes to hold in that time.
+pub fn within(seconds: u64, mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "waited in vain until {what}");
+        if start.elapsed().as_secs() > seconds {
+            return false;
+        }
         sleep(Duration::from_millis(250));
     }
+    true
 }
 
 /// A name that no other scenario has, for the master that they share.

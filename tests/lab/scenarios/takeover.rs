@@ -1,24 +1,12 @@
 //! A host that has had a Salt before becomes ours, and loses nothing.
 
-use std::fs;
-
-use crate::harness::{Host, Master, built, mirror, unique};
-
-fn run_the_old_script(host: &Host, arguments: &str) {
-    mirror::serve(
-        "saltstack/salt-install-guide/releases/latest/download/salt.sources",
-        "Types: deb\nURIs: https://packages.broadcom.com/artifactory/saltproject-deb\nSuites: stable\n\
-         Components: main\nSigned-By: /etc/apt/keyrings/salt-archive-keyring.pgp\n",
-    );
-    host.write("/root/old.sh", fs::read(built("release").join("source/salt/cloud/deploy/bootstrap-salt.sh")).unwrap());
-    host.sh(&format!("sh /root/old.sh -R mirror/slim -s 0 {arguments}"));
-}
+use crate::harness::{Host, Master, mirror, unique};
 
 #[test]
 fn a_host_that_the_old_script_set_up_is_taken_over_upgraded_and_handed_back() {
     let (master, host, id) = (Master::shared(), Host::debian().impatient(), unique("web"));
     let arguments = format!("-A salt -i {id} stable 3007");
-    run_the_old_script(&host, &arguments);
+    host.sh(&format!("{} {arguments}", host.old_script()));
     master.accept(&id);
     // What its earlier releases left, for repositories that are gone.
     let dead = "deb https://mirror/gone/salt/py3/debian/12/amd64/latest bookworm main\n";

@@ -15,7 +15,7 @@ host_arguments() {
     --tmpfs "/run:exec,mode=755" --tmpfs /run/lock --stop-timeout 0
     --volume /lab-disk --volume "$root:/lab-image:ro" --volume "$(readlink "$BUILT/runtime")/salt:/lab/runtime:ro"
     --add-host "salt:${2:-$MASTER_ADDRESS}")
-  for name in mirror untrusted-mirror packages.broadcom.com github.com; do
+  for name in mirror downloads.mirror untrusted-mirror packages.broadcom.com github.com; do
     docker_args+=(--add-host "$name:$MIRROR_ADDRESS")
   done
   for program in "${MINION_BOOTSTRAP:-}" "$HERE"/../../target/*/debug/minion-bootstrap; do

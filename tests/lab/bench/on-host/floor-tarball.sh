@@ -5,5 +5,5 @@ archive=https://mirror/artifactory/saltproject-generic/onedir/$2/salt-$2-onedir-
 
 mkdir -p /etc/salt /opt/saltstack
 echo "id: $1" >/etc/salt/minion
-curl -fsS "$archive" | /lab/tools/xz --decompress | tar --extract --directory /opt/saltstack
+curl -fsSL "$archive" | /lab/tools/xz --decompress | tar --extract --directory /opt/saltstack
 systemd-run --quiet --unit salt-minion /opt/saltstack/salt/salt-minion

@@ -21,7 +21,10 @@ LAB = Path(sys.argv[1])
 HERE = Path(__file__).parent
 LOGIN = "Basic " + base64.b64encode(b"lab:s3cret").decode()
 DOWNLOADS = (".deb", ".rpm", ".tar.xz", ".exe", ".zip")
-FAULTS = {"login", "plain", "flaky", "broken", "silent", "cut", "cut-once", "stall", "stall-once", "tampered", "slow"}
+FAULTS = {"redirect", "login", "plain", "flaky", "broken", "silent", "slow"}
+FAULTS |= {"cut", "cut-once", "stall", "stall-once", "tampered"}
+# Where the vendor keeps the files themselves. Its addresses need no login, and it refuses a request that brings one.
+SECOND_HOST = "downloads.mirror"
 SLOW_BYTES_PER_SECOND = 50e6 / 8
 CHUNK = 64 * 1024
 
@@ -53,6 +56,10 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         return self.client_address[0]
 
     @property
+    def scheme(self) -> str:
+        return "https" if isinstance(self.connection, ssl.SSLSocket) else "http"
+
+    @property
     def record(self) -> Path:
         return LAB / "hosts" / self.client
 
@@ -74,13 +81,19 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         while parts and parts[0] in FAULTS:
             self.faults.add(parts.pop(0))
         path = "/".join(parts)
-        attempts[self.client, url.path] += 1
-        self.attempt = attempts[self.client, url.path]
+        address = f"{self.headers['Host']}{url.path}"
+        attempts[self.client, address] += 1
+        self.attempt = attempts[self.client, address]
+
+        is_second_hop = self.headers["Host"] == SECOND_HOST
+        redirects = path.endswith(DOWNLOADS) and ("redirect" in self.faults or path.startswith("artifactory/"))
 
         if "silent" in self.faults:
             self.log_request(0)
             self.hang()
-        elif "login" in self.faults and self.headers["Authorization"] != LOGIN:
+        elif is_second_hop and self.headers["Authorization"]:
+            self.answer(400, b"A login was sent to another host.\n", {})
+        elif "login" in self.faults and not is_second_hop and self.headers["Authorization"] != LOGIN:
             self.answer(401, b"", {"WWW-Authenticate": 'Basic realm="lab"'})
         elif "broken" in self.faults or ("flaky" in self.faults and self.attempt <= 2):
             self.answer(503, b"Try again later.\n", {})
@@ -88,6 +101,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
             self.send_error(404)
         elif "/api/storage/" in path:
             self.describe(self.find(path.replace("/api/storage", "", 1)))
+        elif redirects and not is_second_hop:
+            self.answer(302, b"", {"Location": f"{self.scheme}://{SECOND_HOST}{url.path}"})
         elif path.endswith((".git/info/refs", ".git/git-upload-pack")):
             self.upload_pack(self.find(path.rpartition(".git/")[0] + ".git"))
         elif found := self.find(path):
@@ -161,9 +176,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
     def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
         self.record.mkdir(exist_ok=True)
-        scheme = "https" if isinstance(self.connection, ssl.SSLSocket) else "http"
         with (self.record / "requests").open("a") as log:
-            print(int(code), f"{scheme}://{self.headers['Host']}{self.path}", file=log)
+            print(int(code), f"{self.scheme}://{self.headers['Host']}{self.path}", file=log)
 
     def log_error(self, *_: object) -> None:
         pass

@@ -54,7 +54,10 @@ struct Memory {
 
 pub(super) fn add_host(name: &str, address: &str, image: &str) {
     let memory = Memory { address: address.into(), image: image.into(), ..Memory::default() };
-    HOSTS.lock().unwrap().insert(name.into(), memory);
+    let mut hosts = HOSTS.lock().unwrap();
+    // A new host may take over the address of one that is gone.
+    hosts.retain(|_, other| other.address != address);
+    hosts.insert(name.into(), memory);
 }
 
 /// Unlike a master that a scenario has installed, which may have any Salt.

@@ -4,9 +4,11 @@ mod apt;
 mod archive;
 mod planted;
 mod rpm;
+mod secrets;
 
 use crate::harness::Host;
 
+pub(super) const PLANT: &str = include_str!("plant.sh");
 const STATE: &str = "/var/lib/minion-bootstrap";
 const WITH_LOGIN: &str = "-R lab:s3cret@mirror/login/slim";
 

@@ -1,6 +1,6 @@
 //! The owner's files, links and mounts in and around our folders outlast every command, and no secret outlasts `seal`.
 
-use super::{STATE, WITH_LOGIN};
+use super::{PLANT, STATE, WITH_LOGIN};
 use crate::harness::{Host, Master, Outcome, PIP_INDEX, PROGRAM};
 
 const HOME: &str = "/opt/saltstack/salt";
@@ -19,7 +19,7 @@ struct Planted<'a> {
 
 impl<'a> Planted<'a> {
     fn on(host: &'a Host) -> Self {
-        host.write("/root/plant.sh", include_str!("plant.sh"));
+        host.write("/root/plant.sh", PLANT);
         host.sh("sh /root/plant.sh");
         let before = Self::look(host);
         assert!(before.iter().filter(|line| line.contains("# PLANTED")).count() >= 12, "{before:#?}");

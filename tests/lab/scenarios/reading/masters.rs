@@ -114,3 +114,37 @@ fn a_real_3006_9_master_is_not_upgraded_past_its_real_3006_9_minion() {
     minion.sh("systemctl restart salt-minion");
     assert_answers(&master);
 }
+
+#[test]
+fn a_master_is_backed_up_lost_restored_on_a_new_host_and_upgraded_with_its_old_and_new_minions() {
+    let (first, minions) = (Host::debian(), [("3006.9", Host::debian()), ("3008.2", Host::debian())]);
+    let address = first.address.clone();
+    for (version, minion) in &minions {
+        first.write(&format!("/root/keys/web{version}"), minion.make_key_pair("/root/in/minion"));
+    }
+    let master = format!("-R mirror/old -M -N {SMALL_MASTER} --set-master minimum_auth_version=2");
+    first.bootstrap(&format!("{master} -k /root/keys stable 3007.17")).succeeds();
+    for (version, minion) in &minions {
+        let line = format!("-R mirror/old -c /root/in -i web{version} -A {address} --set random_reauth_delay=1");
+        minion.bootstrap(&format!("{line} --wait stable {version}")).succeeds();
+    }
+    let all_answer = |master: &Host| {
+        let versions = "salt --timeout 10 --out txt '*' test.version | sort | xargs";
+        master.wait_until(&format!(r#"[ "$({versions})" = 'web3006.9: 3006.9 web3008.2: 3008.2' ]"#));
+    };
+    all_answer(&first);
+    let processes = || minions.each_ref().map(|(_, minion)| minion.pid_of("salt-minion"));
+    let (before, backup) = (processes(), first.sh("tar -czf - -C /etc salt | base64"));
+    drop(first);
+
+    let second = Host::boot("debian-12", &["--address", &address]);
+    second.write("/root/backup", backup);
+    second.sh("base64 -d /root/backup >/root/salt.tar.gz");
+    second.bootstrap("-R mirror/old -M -N -c /root/salt.tar.gz stable 3007.17").succeeds();
+    all_answer(&second);
+
+    second.bootstrap("upgrade 3008").succeeds();
+    assert_eq!(second.version_of("salt-master"), "3008.2");
+    all_answer(&second);
+    assert_eq!(processes(), before);
+}

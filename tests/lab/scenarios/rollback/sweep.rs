@@ -4,7 +4,6 @@
 //! `apt`, `apt:kill`, `apt:kill:17` or `apt:kill:17-`, with commas between them.
 
 use std::env;
-use std::ops::RangeInclusive;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -28,6 +27,8 @@ const CHANGES: [Change; 4] = [
     Change { name: "dnf", image: "managers", arguments: "stable 3008.2", actions: 70 },
     Change { name: "setting", image: "debian-12", arguments: "-C --set mine_interval=7", actions: 45 },
 ];
+/// Only a series whose cases all fail gets this far.
+const MOST_ACTIONS: usize = 250;
 const FAULTS: [&str; 3] = ["cut", "kill", "fail"];
 /// With this the minion cannot reach its master, so the run goes on into its rollback.
 const DOOM: &str = "--set master_port=4999 --or-revert=1";
@@ -39,12 +40,12 @@ const NO_RUN_IS_LEFT: &str = "! pgrep -x minion-bootstra";
 struct Series {
     change: Change,
     fault: &'static str,
-    numbers: RangeInclusive<usize>,
+    numbers: Vec<usize>,
 }
 
 impl Series {
     fn all() -> Vec<Self> {
-        let of_change = |change| FAULTS.map(|fault| Self { change, fault, numbers: 1..=usize::MAX });
+        let of_change = |change| FAULTS.map(|fault| Self { change, fault, numbers: (1..=MOST_ACTIONS).collect() });
         CHANGES.into_iter().flat_map(of_change).collect()
     }
 
@@ -52,23 +53,26 @@ impl Series {
         let parts: Vec<&str> = name.split(':').collect();
         let number = |text: &str| text.parse().unwrap_or_else(|_| panic!("LAB_SWEEP has {text:?} for a number"));
         let numbers = match parts.get(2).map(|text| (text, text.strip_suffix('-'))) {
-            None => 1..=usize::MAX,
-            Some((_, Some(first))) => number(first)..=usize::MAX,
+            None => 1..=MOST_ACTIONS,
+            Some((_, Some(first))) => number(first)..=MOST_ACTIONS,
             Some((only, None)) => number(only)..=number(only),
         };
         let is_meant = |it: &Self| it.change.name == parts[0] && parts.get(1).is_none_or(|fault| *fault == it.fault);
-        let found = Self::all().into_iter().filter(is_meant).map(|it| Self { numbers: numbers.clone(), ..it });
+        let found =
+            Self::all().into_iter().filter(is_meant).map(|it| Self { numbers: numbers.clone().collect(), ..it });
         Some(found.collect::<Vec<_>>()).filter(|found| !found.is_empty()).expect("LAB_SWEEP names no case")
     }
 
     fn sample(count: usize) -> Vec<Self> {
         let mut random = fastrand::Rng::with_seed(seed());
-        let one = |_| {
-            let change = random.choice(CHANGES).unwrap();
-            let number = random.usize(1..=change.actions);
-            Self { change, fault: random.choice(FAULTS).unwrap(), numbers: number..=number }
-        };
-        (0..count).map(one).collect()
+        let mut all: Vec<Self> = Self::all().into_iter().map(|it| Self { numbers: Vec::new(), ..it }).collect();
+        for _ in 0..count {
+            let Self { change, numbers, .. } = random.choice(&mut all).unwrap();
+            numbers.push(random.usize(1..=change.actions));
+            numbers.sort();
+            numbers.dedup();
+        }
+        all
     }
 }
 
@@ -131,7 +135,7 @@ fn the_minion_answers_again_whichever_action_is_struck() {
 
     each_of(&all_series, hosts_at_once(), |Series { change, fault, numbers }| {
         let mut spare = None;
-        for number in numbers.clone() {
+        for &number in numbers {
             let (case, host) = (format!("{}:{fault}:{number}", change.name), spare.take());
             let host = host.unwrap_or_else(|| joined_host(*change));
             match catch_unwind(AssertUnwindSafe(move || (strike(&host, *change, fault, number), host))) {
@@ -144,7 +148,6 @@ fn the_minion_answers_again_whichever_action_is_struck() {
                 Err(_) => {
                     println!("FAILED: {case}");
                     failed.lock().unwrap().push(case);
-                    assert!(number < 2 * change.actions, "the cases fail without end");
                 }
             }
         }

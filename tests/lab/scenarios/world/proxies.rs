@@ -1,6 +1,7 @@
 //! Proxies as the world has them.
 
 use crate::harness::{Host, PROGRAM, Proxy, built, mirror};
+use crate::scenarios::systems_packages::{LEAP, ROCKY, posing_as};
 
 fn with_repo_key(host: Host) -> Host {
     host.write("/root/salt.asc", std::fs::read(built("keys").join("salt.asc")).unwrap());
@@ -41,4 +42,19 @@ fn plain_http_brings_the_proxys_login_and_a_socks_proxy_is_refused() {
     proxy.confine(&host);
     host.bootstrap(&format!("{line} tarball 3008.1")).succeeds();
     assert_eq!(mirror::requests_from(&host), [""; 0]);
+}
+
+#[test]
+fn a_download_that_is_redirected_goes_through_the_proxy_too_and_without_the_login() {
+    let proxy = Proxy::start();
+    let cases = [(None, "stable"), (None, "tarball"), (Some(ROCKY), "stable"), (Some(LEAP), "stable")];
+    for (os_release, source) in cases {
+        let host = os_release.map_or_else(Host::debian, posing_as);
+        proxy.confine(&host);
+
+        host.bootstrap(&format!("-X -H {} -R lab:s3cret@mirror/redirect/login/slim {source}", proxy.url())).succeeds();
+    }
+    let second_hops = mirror::requests_from(&proxy.host).into_iter().filter(|line| line.contains("//downloads.mirror"));
+    let statuses: Vec<String> = second_hops.map(|line| line[..3].into()).collect();
+    assert!(statuses.len() >= 7 && statuses.iter().all(|status| status == "200"), "{statuses:?}");
 }

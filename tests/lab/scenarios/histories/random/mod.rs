@@ -20,6 +20,7 @@ use state::State;
 use steps::{Command, Step, Steps};
 
 use crate::harness::{Host, Master, Outcome, PROGRAM, each_of, hosts_at_once, seed};
+use crate::scenarios::ownership::PLANT;
 
 const STEPS_PER_HISTORY: usize = 20;
 /// A power cut may take what the administrator has not synced, and that would be no fault of ours.
@@ -108,13 +109,16 @@ impl<'a> History<'a> {
         let files = [
             ("/root/salt.finger", masters.fingerprints[0].as_str()),
             ("/root/second.finger", &masters.fingerprints[1]),
+            ("/root/plant.sh", PLANT),
+            ("/root/secret.yaml", "set: {db.passwd: MARKED-secret}\n"),
             ("/root/state.sh", include_str!("state.sh")),
             (&format!("/root/{}.sh", manager.name), manager.script),
             ("/root/kill.py", include_str!("../../kill_at_line.py")),
             ("/etc/salt/minion.d/impatient.conf", "acceptance_wait_time: 2\nrandom_reauth_delay: 1\n"),
         ];
         files.iter().for_each(|(path, contents)| host.write(path, contents));
-        host.sh(SYNC);
+        host.watch_for(&["MARKED-secret"]);
+        host.sh(&format!("sh /root/plant.sh && {SYNC}"));
         let state = State::of(&host);
         Self {
             manager,
@@ -223,6 +227,7 @@ impl<'a> History<'a> {
         let after = &self.state;
         let change = Change { command, run, before: &before, after, theirs: &self.theirs };
         change.check();
+        self.host.assert_no_leak(&run.map(Outcome::output).unwrap_or_default());
 
         let succeeded = change.succeeded();
         if let Some(earlier) = before_last.filter(|_| command.has("revert") && succeeded) {

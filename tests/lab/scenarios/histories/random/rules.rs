@@ -37,6 +37,8 @@ pub struct Change<'a> {
 
 impl Change<'_> {
     pub fn check(&self) {
+        let lost: Vec<_> = self.before.planted.difference(&self.after.planted).collect();
+        assert!(lost.is_empty(), "these planted things are gone: {lost:#?}");
         self.their_edits_stay();
         self.their_packages_stay();
         self.the_key_stays();

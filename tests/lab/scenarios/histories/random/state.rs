@@ -22,6 +22,8 @@ impl Mark {
 #[derive(Clone, Default)]
 pub struct State {
     pub marks: BTreeSet<Mark>,
+    /// The files, links and mounts that the host's owner had before the first step.
+    pub planted: BTreeSet<String>,
     /// Those of Salt's packages, and `hello`, that are installed.
     pub packages: BTreeSet<String>,
     /// Packages that lack one of their programs.
@@ -47,6 +49,7 @@ impl State {
                     let (path, word) = fact.rsplit_once(':').unwrap();
                     state.marks.insert(Mark { word: word.into(), path: path.into() });
                 }
+                "planted" => state.planted.extend([fact]),
                 "package" => state.packages.extend([fact]),
                 "broken" => state.broken.extend([fact]),
                 "file" => state.files.extend([fact]),

@@ -4,6 +4,8 @@ tries=0
 while [ $((tries += 1)) -le 200 ] && pgrep -x 'minion-bootstra|apt-get|dpkg|dnf|rpm' >/dev/null; do sleep 0.3; done
 
 grep -rsoE 'theirs-[0-9]+-mark' /etc/salt /etc/apt /etc/yum.repos.d /var/lib/minion-bootstrap | sed 's/^/mark /'
+grep -rs '^# PLANTED' /opt /etc/salt /var/log/salt /var/cache/salt /srv | sed 's/^/planted /'
+find /opt /etc/salt -lname /srv/linked 2>/dev/null | sed 's/^/planted /'
 if [ -d /etc/yum.repos.d ]; then
   rpm -qa --queryformat 'package %{NAME}\nfile %{NEVRA}\n' 'salt*' hello
   files_of() { rpm -ql "$1"; }

@@ -224,10 +224,11 @@ impl Steps {
     }
 
     fn change(&mut self) -> String {
-        match self.rng.u32(..10) {
+        match self.rng.u32(..11) {
             0..4 => format!("{} ", self.one_of(&MASTERS)),
             4..7 => format!("-i $(hostname)-{} ", self.one_of(&["a", "b"])),
             7..9 => format!(r#"-j '{{"mine_interval": {}}}' "#, 60 + self.count),
+            9 => "--settings /root/secret.yaml ".into(),
             _ => format!(r#"--grains '{{"step": {}}}' "#, self.count),
         }
     }

@@ -1,6 +1,7 @@
 //! Takes passwords out of text before anyone sees it.
 
 use super::network::{Url, widest_login_end};
+use super::secret::Secret;
 
 /// A shorter password would blank out ordinary words, and so give itself away.
 const SHORTEST: usize = 4;
@@ -9,25 +10,28 @@ const SHORTEST: usize = 4;
 const FORM_OF_A_LOGIN: &str = "USER:PASSWORD@HOST";
 
 #[derive(Default)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets(Vec<Secret>);
 
 impl Secrets {
-    pub fn add(&mut self, secret: &str) {
-        if secret.len() >= SHORTEST {
-            self.0.push(secret.into());
+    pub fn add(&mut self, secret: &Secret) {
+        if secret.expose().len() >= SHORTEST {
+            self.0.push(secret.clone());
         }
     }
 
     pub fn add_password_of(&mut self, url: &str) {
         let Some(url) = Url::parse(url) else { return };
         url.login().inspect(|login| self.add(&login.password));
-        url.user_info.as_deref().and_then(|login| login.split_once(':')).inspect(|(_, escaped)| self.add(escaped));
+        url.user_info
+            .as_deref()
+            .and_then(|login| login.split_once(':'))
+            .inspect(|(_, escaped)| self.add(&(*escaped).into()));
     }
 
     /// Tools repeat addresses with their logins, and sometimes a password by itself.
     pub fn hide(&self, text: &str) -> String {
         let is_word = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() || "-_/".contains(c));
-        self.0.iter().fold(without_tokens(&without_logins(text)), |text, secret| {
+        self.0.iter().map(Secret::expose).fold(without_tokens(&without_logins(text)), |text, secret| {
             let (mut hidden, mut shown_to) = (String::new(), 0);
             for (at, _) in text.match_indices(secret) {
                 let end = at + secret.len();
@@ -41,6 +45,14 @@ impl Secrets {
             hidden + &text[shown_to..]
         })
     }
+}
+
+/// Whether `text` holds an address with a password in it.
+pub fn has_password(text: &str) -> bool {
+    text.split("://").skip(1).any(|after| {
+        let address = after.split(char::is_whitespace).next().unwrap_or_default();
+        Url::parse(address).and_then(|url| url.login()).is_some_and(|login| !login.password.expose().is_empty())
+    })
 }
 
 /// Blanks the user and the password of every address in `text`. A user's name alone may be a token.
