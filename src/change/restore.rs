@@ -23,8 +23,21 @@ pub fn is_done(plan: &RollbackPlan, host: &Host) -> bool {
     !salt_differs(plan, host) && tree_actions(plan, host).is_empty() && Files::of(plan, host, false).due().is_empty()
 }
 
-/// In groups. A group that fails does not make the next one wrong.
-pub fn steps(plan: &RollbackPlan, host: &Host) -> Result<Vec<Vec<Step>>> {
+/// Steps that belong together. A group that fails does not make the next one wrong.
+type Groups = Vec<Steps>;
+
+pub fn steps(plan: &RollbackPlan, host: &Host) -> Result<Vec<Step>> {
+    let [before, after] = around_files(plan, host)?;
+    Ok([before, file_steps(plan, host), after].iter().flatten().flat_map(|group| group.to_vec()).collect())
+}
+
+/// A package takes files along as it goes, so these have to be planned once it has gone.
+pub fn file_steps(plan: &RollbackPlan, host: &Host) -> Groups {
+    Files::of(plan, host, salt_differs(plan, host)).steps(host)
+}
+
+/// What comes before `file_steps`, and what comes after them.
+pub fn around_files(plan: &RollbackPlan, host: &Host) -> Result<[Groups; 2]> {
     let files = Files::of(plan, host, salt_differs(plan, host));
     let restarts = roles::daemons_to_restart(plan, host);
     let mut stop = Steps::new(Phase::Rollback);
@@ -39,8 +52,7 @@ pub fn steps(plan: &RollbackPlan, host: &Host) -> Result<Vec<Vec<Step>>> {
     if files.due().iter().any(|path| !path.starts_with(&host.layout.config)) || !tree_actions(plan, host).is_empty() {
         reload.add("have the init system read its services again", host.reload_init());
     }
-    let groups = [stop, clear_salt(plan, host)].into_iter().chain(files.steps(host));
-    Ok(groups.chain([install_salt(plan, host)?, reload]).map(|steps| steps.to_vec()).collect())
+    Ok([vec![stop, clear_salt(plan, host)], vec![install_salt(plan, host)?, reload]])
 }
 
 /// Has the receipt say what the snapshot's did. It is for after `steps`, and only if all of them have succeeded.

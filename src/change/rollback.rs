@@ -48,22 +48,31 @@ fn put_back_and_compare(run: &mut Run, plan: &RollbackPlan) -> Result<()> {
             return run.host.disk.check();
         }
     }
-    let left = restore::steps(plan, &run.host)?.concat().into_iter().filter(Step::is_shown).map(|step| step.summary);
+    let left = restore::steps(plan, &run.host)?.into_iter().filter(Step::is_shown).map(|step| step.summary);
     bail!("the host still differs from the snapshot; left to do: {}", left.collect::<Vec<_>>().join(", "))
 }
 
 /// Goes on past a group of steps that fails, so that the daemons get the best state that can be reached.
 fn put_back(performer: &mut dyn Performer, plan: &RollbackPlan) -> Result<()> {
-    let groups = restore::steps(plan, performer.host())?;
+    let [before, after] = restore::around_files(plan, performer.host())?;
     let finished = restore::note_finished(plan, performer.host());
     performer.warn(&restore::warnings(plan, performer.host()));
-    let mut outcome = Ok(());
-    for group in groups {
-        outcome = outcome.and(performer.perform(&group).map(drop));
-        signals::check()?;
+    let mut outcome = perform_each(performer, &before)?.and(performer.look_again(None));
+    for groups in [restore::file_steps(plan, performer.host()), after] {
+        outcome = outcome.and(perform_each(performer, &groups)?);
     }
     let outcome = outcome.and_then(|()| performer.perform(&finished).map(drop));
     outcome.and(performer.look_again(None))
+}
+
+/// The inner result is the first failure. Only a signal ends it early.
+fn perform_each(performer: &mut dyn Performer, groups: &[Steps]) -> Result<Result<()>> {
+    let mut outcome = Ok(());
+    for group in groups {
+        outcome = outcome.and(performer.perform(group).map(drop));
+        signals::check()?;
+    }
+    Ok(outcome)
 }
 
 fn bring_daemons_back(performer: &mut dyn Performer, plan: &RollbackPlan) -> Result<Restarts> {

@@ -91,9 +91,9 @@ fn take_token(token: Token, request: &mut Request) -> Result<()> {
     if request.master_finger.replace(finger.clone()).is_some_and(|given| given != finger) {
         return Err(refusal("--master-finger is not the fingerprint in the token", "leave --master-finger out"));
     }
-    if let Some(transport) = &token.transport {
+    for (name, value) in &token.settings {
         let settings = request.single_settings.entry(Daemon::Minion).or_default();
-        settings.entry("transport".into()).or_insert(Some(transport.as_str().into()));
+        settings.entry(name.clone()).or_insert(Some(value.as_str().into()));
     }
     request.join = Some(token);
     Ok(())

@@ -2,6 +2,7 @@
 
 use crate::host::Host;
 use crate::model::action::Action;
+use crate::model::change_state::State;
 use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::step::{Phase, Steps};
@@ -92,8 +93,13 @@ impl Restarts {
                 && host.has(*daemon)
                 && !host.state(*daemon).masked
         };
-        let running: Vec<Daemon> =
-            Daemon::ALL.into_iter().filter(|daemon| asked.contains(daemon) || must_come_back(daemon)).collect();
+        // The run that restarted it has ended without seeing it work.
+        let awaited = host.last_change.as_ref().filter(|change| *change.state() == State::Awaiting);
+        let is_unproven = |daemon: &Daemon| {
+            is_running(daemon) && awaited.is_some_and(|it| it.state_daemons_started_with().affected.contains(daemon))
+        };
+        let is_needed = |daemon: &Daemon| asked.contains(daemon) || must_come_back(daemon) || is_unproven(daemon);
+        let running: Vec<Daemon> = Daemon::ALL.into_iter().filter(is_needed).collect();
         let due = running.iter().copied().filter(|daemon| !is_running(daemon) || is_outdated(daemon));
         let (left, now): (Vec<Daemon>, _) =
             due.partition(|daemon| *daemon == Daemon::Minion && host.salt_job.is_some());

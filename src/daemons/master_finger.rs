@@ -1,7 +1,8 @@
 //! A minion's `master_finger` takes neither the fingerprint that Salt 3008's `salt-key` prints, nor a token's
 //! SHA-256 if the minion has another `hash_type`.
 //!
-//! Translating it needs the master's key, which a minion caches only as it first meets that master.
+//! Translating it needs the master's key, which a minion caches as it first meets that master. From 3008.7 on it does
+//! not cache one that it distrusts, and we sign in to fetch it.
 
 use crate::host::Host;
 use crate::model::access::Access;
@@ -25,17 +26,21 @@ pub fn write_drop_in(host: &Host, finger: &str, access: Access) -> Action {
     Action::write(host.layout.config.join("minion.d").join(DROP_IN), contents, access)
 }
 
-/// Empty unless the minion has met the right master, and distrusts it only for the form of our drop-in's fingerprint.
-pub fn translate(host: &Host) -> Steps {
-    let (path, mut steps) = (host.layout.config.join("minion.d").join(DROP_IN), Steps::new(Phase::Configure));
+/// The minion's `master_finger`, if that comes from our drop-in.
+pub fn of_drop_in(host: &Host) -> Option<String> {
     let minion = host.settings(Daemon::Minion);
-    if minion.place_of("master_finger").is_some_and(|(file, _)| file == path)
-        && let Some(given) = minion.text("master_finger")
-        && let Some(key) = host.disk.text(minion.pki().join("minion_master.pub"))
-        && let Some(finger) = as_minion_wants(&given, &key, &minion)
+    let is_ours = minion.place_of("master_finger")?.0 == host.layout.config.join("minion.d").join(DROP_IN);
+    minion.text("master_finger").filter(|_| is_ours)
+}
+
+/// Empty unless the minion has met the right master, and distrusts it only for the form of `given`.
+pub fn translate(host: &Host, given: &str) -> Steps {
+    let (minion, mut steps) = (host.settings(Daemon::Minion), Steps::new(Phase::Configure));
+    if let Some(key) = host.disk.text(minion.pki().join("minion_master.pub"))
+        && let Some(finger) = as_minion_wants(given, &key, &minion)
     {
-        let write = write_drop_in(host, &finger, Access::AsBefore);
-        steps.add(format!("write {}", path.display()), [host.note_restarts(&[Daemon::Minion]), write]);
+        let actions = [host.note_restarts(&[Daemon::Minion]), write_drop_in(host, &finger, Access::AsBefore)];
+        steps.add("write the master's fingerprint in the form that the minion takes", actions);
         steps.add_unshown([Action::AskSalt(vec![Daemon::Minion])]);
     }
     steps

@@ -22,6 +22,13 @@ use crate::salt::sign_in::{self, Reply};
 
 /// Under a guard that the user has named, it waits for the master to accept the key, and fails if it does not.
 pub fn meet(performer: &mut dyn Performer, finger: &str, guard: Option<Guard>, scratch: &Path) -> Result<()> {
+    let host = performer.host();
+    let restarts_now = host.needs_restart(Daemon::Minion) && host.system.booted && host.salt_job.is_none();
+    if restarts_now { fetch_key(performer, finger, guard, scratch) } else { Ok(()) }
+}
+
+/// Has the minion trust its master's key, if that has the fingerprint `finger` in any form.
+pub fn fetch_key(performer: &mut dyn Performer, finger: &str, guard: Option<Guard>, scratch: &Path) -> Result<()> {
     let limit = guard.map_or(Duration::ZERO, Guard::limit);
     let output = performer.perform(&sign_in(performer.host(), finger, limit, scratch))?;
     // Without a reply, the restarted minion finds out for itself.
@@ -33,25 +40,23 @@ pub fn meet(performer: &mut dyn Performer, finger: &str, guard: Option<Guard>, s
     }
 }
 
-/// Empty unless a running minion is about to meet a master whose key it does not have. The output is for `trust`.
+/// Empty if the minion has that key already. The output is for `trust`.
 fn sign_in(host: &Host, finger: &str, limit: Duration, scratch: &Path) -> Steps {
     let mut steps = Steps::new(Phase::Start);
     let pki = host.settings(Daemon::Minion).pki();
     let cached = host.disk.text(pki.join("minion_master.pub"));
-    let restarts_now = host.needs_restart(Daemon::Minion) && host.system.booted && host.salt_job.is_none();
     let is_unmet = cached.is_none_or(|key| keys::contradicts(&key, finger));
     // The sign-in needs root, and the user of such a service may be able to change Salt's Python.
     let runs_as_root = host.service_user(Daemon::Minion).is_none();
     let python = host.salt_interpreter().filter(|_| runs_as_root);
     if let Some(python) = python
-        && restarts_now
         && is_unmet
         && host.disk.exists(pki.join("minion.pem"))
     {
         let work = scratch.join("sign-in");
         let command = sign_in::command(&python, &host.layout.config, &work, limit);
         let actions = [Action::MakeFolder { path: work, access: Access::Owner }, command.into()];
-        steps.add_optional("ask the new master to accept the minion, which runs on meanwhile", actions);
+        steps.add_optional("ask the master to accept the minion, and to show its key", actions);
     }
     steps
 }
@@ -66,7 +71,7 @@ fn trust(host: &Host, given: &str, reply: &Reply) -> Result<Steps, Verdict> {
     let mut actions =
         vec![Action::write(host.settings(Daemon::Minion).pki().join("minion_master.pub"), key, Access::Everyone)];
     if let Some(finger) = master_finger::as_minion_wants(given, key, &host.settings(Daemon::Minion)) {
-        actions.push(master_finger::write_drop_in(host, &finger, Access::Daemon));
+        actions.push(master_finger::write_drop_in(host, &finger, Access::AsBefore));
     }
     let mut steps = Steps::new(Phase::Start);
     steps.add(format!("trust the key of {}, which has that fingerprint", reply.master), actions);

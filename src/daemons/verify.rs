@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::control::{self, Wanted};
-use super::{admission, master_finger, words};
+use super::{admission, master_finger, new_master, words};
 use crate::engine::{Performer, Run};
 use crate::host::link::{self, Check, Link, LinkProbe, Verdict};
 use crate::host::{Host, readiness};
@@ -104,12 +104,18 @@ pub fn verify(run: &mut Run, expected: &Expected) -> Result<Standing> {
     let standing = look(run, expected)?;
     let is_untrusted = standing.verdict.as_ref().is_some_and(|verdict| matches!(verdict.link, Link::Untrusted(_)));
     let may_restart = expected.running.contains(&Daemon::Minion) && run.host.salt_job.is_none();
-    let translation = master_finger::translate(&run.host);
-    if !is_untrusted || !may_restart || translation.is_empty() {
+    let Some(given) = master_finger::of_drop_in(&run.host).filter(|_| is_untrusted && may_restart) else {
+        return Ok(standing);
+    };
+    run.perform(&master_finger::translate(&run.host, &given))?;
+    run.look_again(None)?;
+    if master_finger::of_drop_in(&run.host).as_ref() == Some(&given) {
+        let scratch = run.host.layout.scratch();
+        new_master::fetch_key(run, &given, None, &scratch)?;
+    }
+    if master_finger::of_drop_in(&run.host) == Some(given) {
         return Ok(standing);
     }
-    run.perform(&translation)?;
-    run.look_again(None)?;
     let mut restart = Steps::new(Phase::Start);
     control::bring(&run.host, &[Daemon::Minion], Wanted::StartedAnew, &mut restart);
     run.perform(&restart)?;

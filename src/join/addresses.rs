@@ -2,12 +2,15 @@
 
 use std::net::Ipv6Addr;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use crate::base::network::split_port;
 use crate::base::problem::refusal;
 use crate::host::Host;
 use crate::model::daemon::Daemon;
+use crate::model::token::SHARED_SETTINGS;
 use crate::os::{interfaces, net};
 
 /// Each with the master's port, if that is not the usual one.
@@ -47,7 +50,9 @@ fn is_this_host(address: &str) -> bool {
     found.is_ok_and(|found| found.into_iter().any(net::is_own))
 }
 
-/// `None` for Salt's default, which minions need not be told.
-pub fn transport(host: &Host) -> Option<String> {
-    host.settings(Daemon::Master).text("transport").filter(|transport| transport != "zeromq")
+/// Minions need not be told Salt's defaults.
+pub fn shared_settings(host: &Host) -> BTreeMap<String, String> {
+    let master = host.settings(Daemon::Master);
+    let changed = |(name, usual): (&str, &str)| Some((name.into(), master.text(name).filter(|value| value != usual)?));
+    SHARED_SETTINGS.into_iter().filter_map(changed).collect()
 }

@@ -119,7 +119,7 @@ impl Task for Create<'_> {
             expires: clock::now(),
             ids: asked.ids.clone(),
             masters: addresses::of_master(asked.masters.clone(), host)?,
-            transport: addresses::transport(host),
+            settings: addresses::shared_settings(host),
         };
         if token.text().len() > token::LONGEST {
             let message = format!("the token would be over the limit of {} characters", token::LONGEST);

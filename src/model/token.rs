@@ -1,8 +1,10 @@
 //! A join token as its holder has it, and the proof that a minion makes from it.
 //!
 //! Its text is `mb1.NAME.BODY`, where 1 is the format. The body is URL-safe base64 of the secret, the master's
-//! fingerprint, the expiry, some lines of text (the pattern for ids, each address, and any unusual transport) and a
+//! fingerprint, the expiry, some lines of text (the pattern for ids, each address, and each setting as `NAME VALUE`) and a
 //! checksum of it all.
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -22,8 +24,14 @@ pub const LONGEST: usize = 2048;
 
 const CHECKSUM_BYTES: usize = 4;
 
-/// Begins the line of the transport. No address holds a space, so a release that lacks this line refuses the token.
-const TRANSPORT: &str = "\ntransport ";
+/// The settings in which a minion must agree with its master, with Salt's defaults. From 3008.7 on, a master turns away
+/// any other algorithm than its own, and one that is not RSA's needs its own type of key.
+pub const SHARED_SETTINGS: [(&str, &str); 4] = [
+    ("encryption_algorithm", "OAEP-SHA1"),
+    ("key_type", "rsa"),
+    ("signing_algorithm", "PKCS1v15-SHA1"),
+    ("transport", "zeromq"),
+];
 
 #[derive(Clone, PartialEq, Hash)]
 pub struct Token {
@@ -36,14 +44,15 @@ pub struct Token {
     /// A glob. The master has its own copy, and this one only lets a minion see a mistake early.
     pub ids: Option<String>,
     pub masters: Vec<String>,
-    /// The master's, unless that is Salt's default.
-    pub transport: Option<String>,
+    /// Those of `SHARED_SETTINGS` that the master has changed.
+    pub settings: BTreeMap<String, String>,
 }
 
 impl Token {
     pub fn text(&self) -> String {
         let mut lines = format!("{}\n{}", self.ids.as_deref().unwrap_or_default(), self.masters.join("\n"));
-        lines.extend(self.transport.iter().flat_map(|transport| [TRANSPORT, transport]));
+        // No address holds a space, so a release that does not know one of these lines refuses the token.
+        lines.extend(self.settings.iter().map(|(name, value)| format!("\n{name} {value}")));
         let expires = self.expires.as_second().to_be_bytes();
         let mut body = [&self.secret.expose()[..], &self.master_finger, &expires, lines.as_bytes()].concat();
         body.extend(checksum(&self.name, &body));
@@ -78,15 +87,18 @@ impl Token {
         let (master_finger, rest) = rest.split_first_chunk()?;
         let (expires, lines) = rest.split_first_chunk()?;
         let (ids, masters) = str::from_utf8(lines).ok()?.split_once('\n')?;
-        let (masters, transport) = masters.split_once(TRANSPORT).unwrap_or((masters, ""));
+        let as_setting = |line: &str| {
+            let (name, value) = line.split_once(' ')?;
+            SHARED_SETTINGS.iter().any(|(known, _)| *known == name).then(|| (name.into(), value.into()))
+        };
         Some(Self {
             name: name.into(),
             secret: Secret::new(*secret),
             master_finger: *master_finger,
             expires: Timestamp::from_second(i64::from_be_bytes(*expires)).ok()?,
             ids: (!ids.is_empty()).then(|| ids.into()),
-            masters: masters.split('\n').map(String::from).collect(),
-            transport: (!transport.is_empty()).then(|| transport.into()),
+            masters: masters.split('\n').filter(|line| as_setting(line).is_none()).map(String::from).collect(),
+            settings: masters.split('\n').filter_map(as_setting).collect(),
         })
     }
 
@@ -148,7 +160,11 @@ mod tests {
                 expires: Timestamp::from_second(random.i64(0..1 << 36)).unwrap(),
                 ids: random.bool().then_some(ids),
                 masters: masters[..random.usize(1..=3)].into(),
-                transport: random.bool().then(|| "tcp".into()),
+                settings: SHARED_SETTINGS
+                    .iter()
+                    .filter(|_| random.bool())
+                    .map(|(name, _)| (name.to_string(), "other".into()))
+                    .collect(),
             };
             let text = token.text();
             assert_eq!(crate::base::shell::quote(&text), text);

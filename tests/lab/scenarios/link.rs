@@ -77,9 +77,10 @@ fn a_wrong_master_finger_ends_the_wait_and_the_right_one_joins() {
     waiting.wait().exits(3).says("does not have the fingerprint in master_finger");
     status_once(&host, "untrusted").exits(3);
 
-    // What salt-key prints is not what a minion wants. It serves all the same, even with no master's key cached yet.
-    host.sh("rm /etc/salt/pki/minion/minion_master.pub");
-    let printed = master.sh("salt-key -F master | grep '\\.pub: ' | grep -Eo '(..:){31}..'");
+    // The salt-key of 3008 before 3008.7 hashes the whole file, which no minion takes. That serves all the same, though
+    // this minion has not cached the key that it distrusts.
+    assert!(!host.has("/etc/salt/pki/minion/minion_master.pub"));
+    let printed = master.sh("sha256sum </etc/salt/pki/master/master.pub | grep -Eo '[0-9a-f]{2}' | paste -sd:");
     assert_ne!(printed, master.fingerprint());
     let run = host.install(&format!("-U --master-finger {printed} --wait stable")).says("The key is accepted");
     assert_eq!(run.output().matches(": upgrade the system").count(), 1, "{run}");

@@ -130,3 +130,20 @@ fn a_minion_whose_service_has_another_user_replaces_a_key_at_its_first_start() {
     assert_eq!((joined_with(&master, &token), host.starts_of("salt-minion")), (vec!["web1".into()], 1));
     assert_eq!(host.sh("cd /etc/salt/pki/minion && stat -c %U minion.pub && ls -A | grep -c ."), "salt\n3");
 }
+
+#[test]
+fn a_token_brings_the_algorithms_and_the_type_of_key_that_its_master_insists_on() {
+    let master = Master::own();
+    let (server, host) = (master.host(), master.new_host());
+    server.write(
+        THEIRS,
+        "key_type: ed25519\nsigning_algorithm: Ed25519-NONE\nencryption_algorithm: X25519-HKDF-SHA256\n",
+    );
+    server.sh(&format!("rm {PKI}/*.p?? && systemctl restart salt-master"));
+    let token = create_token(&master, "-A salt");
+
+    host.install(&format!("-i web1 --join {token}"));
+
+    master.wait_for_ping("web1");
+    assert!(host.holds("openssl pkey -in /etc/salt/pki/minion/minion.pem -noout -text | grep -q ED25519"));
+}
