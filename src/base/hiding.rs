@@ -47,6 +47,12 @@ impl Secrets {
     }
 }
 
+/// By the last word of a setting's name.
+pub fn names_a_secret(key: &str) -> bool {
+    let word = key.rsplit(['_', '.', '-']).next().unwrap_or_default();
+    ["pass", "passwd", "password", "passphrase", "bindpw", "secret", "token"].contains(&word)
+}
+
 /// Whether `text` holds an address with a password in it.
 pub fn has_password(text: &str) -> bool {
     text.split("://").skip(1).any(|after| {

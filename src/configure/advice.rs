@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::drop_ins::SINGLE_SETTINGS;
 use super::types;
-use crate::base::problem::refusal;
 use crate::base::shell::quote;
 use crate::base::text::listing;
 use crate::daemons::words::masterless_cannot_wait;
@@ -29,10 +28,6 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<InstalledForm>) -> Re
         let minion = Minion { situation, disk, before, after };
         if request.wait.is_some() && minion.is_masterless() {
             return Err(masterless_cannot_wait(&minion.after));
-        }
-        if let Some(key) = minion.after.setting_that_stops_jobs() {
-            let message = format!("{} must be a number, or the minion runs no job", minion.after.describe(key));
-            return Err(refusal(message, "correct that value, without quotes, or remove it"));
         }
         warnings.extend(other_folder(host));
         warnings.extend(minion.warnings());

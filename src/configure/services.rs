@@ -16,7 +16,7 @@ impl Draft<'_> {
     pub(super) fn check_services_read_our_folder(&self, packaged: bool) -> Result<()> {
         let (request, host) = (self.situation.request, self.situation.host);
         if let Some(message) = advice::other_folder(host).filter(|_| self.changed.contains(&Daemon::Minion)) {
-            return Err(refusal(message, "configure the folder that it reads, or take -c out of its service"));
+            return Err(refusal(message, "configure the folder that it reads, or take that folder out of its service"));
         }
         let (ours, usual) = (&host.layout.config, &host.layout.usual.config);
         if !packaged || ours == usual || host.disk.is_same_file(ours, usual) {

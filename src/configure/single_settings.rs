@@ -9,6 +9,7 @@ use super::draft::Draft;
 use super::drop_ins::{SINGLE_SETTINGS, options};
 use super::types::Types;
 use crate::base::checksum::sha256;
+use crate::base::hiding::names_a_secret;
 use crate::base::problem::refusal;
 use crate::base::text::nearest;
 use crate::daemons::access::Operators;
@@ -20,9 +21,6 @@ use crate::salt::document::to_json;
 use crate::salt::yaml;
 
 const HEADER: &str = "# minion-bootstrap writes this file. Change it with its options for single settings.\n";
-
-/// A setting whose name ends in one of these.
-const SECRET_WORDS: [&str; 7] = ["pass", "passwd", "password", "passphrase", "bindpw", "secret", "token"];
 
 const MOST_UNKNOWN_NAMES: usize = 50;
 
@@ -98,11 +96,10 @@ impl Draft<'_> {
 }
 
 fn holds_secret(key: &str, value: &Value) -> bool {
-    let word = key.rsplit(['_', '.', '-']).next().unwrap_or_default();
     match value {
         Value::Object(map) => map.iter().any(|(key, value)| holds_secret(key, value)),
         Value::Array(items) => items.iter().any(|item| holds_secret(key, item)),
-        Value::String(text) => SECRET_WORDS.contains(&word) && !text.starts_with("sdb://"),
+        Value::String(text) => names_a_secret(key) && !text.starts_with("sdb://"),
         _ => false,
     }
 }

@@ -150,7 +150,7 @@ fn check_single_settings(situation: &Situation, status: Status) -> Result<()> {
 }
 
 impl Draft<'_> {
-    /// A wrong value that a file had before this run is left to its owner.
+    /// A wrong value that a file had before this run is left to its owner, unless the minion could run no job with it.
     pub(super) fn check_types(&self) -> Result<()> {
         check_single_settings(self.situation, Status::Refused)?;
         let types = Types::of(self.situation.host);
@@ -166,6 +166,16 @@ impl Draft<'_> {
                 }
             }
         }
-        Ok(())
+        let minion = self.settings(Daemon::Minion);
+        match minion
+            .setting_that_stops_jobs()
+            .filter(|_| self.situation.request.wants(Daemon::Minion) || self.situation.request.installs())
+        {
+            Some((key, wanted)) => Err(refusal(
+                format!("{} must be {wanted}, or the minion runs no job", self.describe(&minion, key)),
+                "correct that value, or remove it",
+            )),
+            None => Ok(()),
+        }
     }
 }

@@ -75,5 +75,6 @@ fn trust(host: &Host, given: &str, reply: &Reply) -> Result<Steps, Verdict> {
     }
     let mut steps = Steps::new(Phase::Start);
     steps.add(format!("trust the key of {}, which has that fingerprint", reply.master), actions);
+    steps.add_unshown([Action::AskSalt(vec![Daemon::Minion])]);
     Ok(steps)
 }

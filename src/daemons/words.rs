@@ -58,8 +58,8 @@ fn describe_cause(cause: &Cause, host: &Host) -> (String, String) {
         ),
         Cause::Protocol => ("the master refuses its older protocol".into(), PROTOCOL_HINT.into()),
         Cause::Setting(setting) => (
-            format!("it cannot run the master's jobs, because {setting} is not a number"),
-            format!("correct that value, without quotes, then run `{}`", host.layout.own_command("-C")),
+            format!("it cannot run the master's jobs, because {setting}"),
+            format!("correct that value, then run `{}`", host.layout.own_command("-C")),
         ),
         Cause::Error(Some(error)) => (format!("a job that needs the master failed: {error}"), see_log),
         Cause::Error(None) => ("a job that needs the master failed".into(), see_log),

@@ -81,7 +81,7 @@ pub enum Cause {
         error: Box<str>,
     },
     Protocol,
-    /// With its file and line. It keeps the minion from running the jobs that the master publishes.
+    /// With its file, its line and what is wrong. It keeps the minion from running the jobs that the master publishes.
     Setting(String),
     /// With what the job has logged.
     Error(Option<String>),

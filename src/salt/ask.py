@@ -28,6 +28,7 @@ UNLISTED_NAMES = [
     *("git_pillar_provider", "gitfs_provider", "winrepo_provider", "master_id", "peer_run", "presence_events"),
     *("roster", "roster_defaults", "roster_file", "rosters", "ssh_minion_opts", "syndic_master_port"),
     *("skip_grains", "transport_opts", "userdata_template", "yaml_utf8", "lazy_loader_strict_matching"),
+    "module_executors",
 ]
 
 

@@ -2,16 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::hiding::without_logins;
+use crate::base::hiding::{names_a_secret, without_logins};
 use crate::base::text::listing;
 use crate::host::Host;
 use crate::host::ownership::pillar::SEALED_TOP_FILE;
 use crate::host::ownership::{Sweep, Verdict};
 use crate::model::access::Access;
 use crate::model::action::Action;
+use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::step::{Phase, Steps};
+use crate::os::files;
 use crate::sources::extras;
+use crate::states::apply::result_file;
 
 /// What a clone needs of our state folder, besides backups. Whatever else comes to be stored there goes.
 const NEEDED_STATE: [&str; 5] =
@@ -31,6 +34,11 @@ pub fn plan(host: &Host) -> (Steps, Vec<String>) {
         let removals = pillar.removed.iter().filter(|path| **path != copy.join("top.sls"));
         let removals = removals.flat_map(|path| [Action::Remove(path.clone()), forgotten(path)]);
         steps.add("remove our copy of the pillar", [top].into_iter().chain(removals));
+    }
+    // A state's name or error may quote pillar, and Salt logs those.
+    let salts_log = host.log_of(Daemon::Minion);
+    if host.disk.exists(result_file(&host.layout)) && files::leads_to_file(&salts_log) {
+        steps.add("remove the minion's log, in which --apply may have left pillar", [Action::Remove(salts_log)]);
     }
     let unused = unused_logins(host);
     let removals = unused.iter().cloned().map(Action::RestoreOriginal);
@@ -74,7 +82,9 @@ fn unused_logins(host: &Host) -> Vec<PathBuf> {
 fn logins_that_stay(host: &Host, going: &[PathBuf]) -> Option<String> {
     let Host { disk, layout, receipt, .. } = host;
     let holds_login = |text: &str| without_logins(text) != text;
-    let names_password = |line: &str| !line.trim_start().starts_with('#') && line.to_lowercase().contains("passw");
+    let names_password = |line: &str| {
+        !line.trim_start().starts_with('#') && line.to_lowercase().split([' ', ':', '=', '"', '{']).any(names_a_secret)
+    };
     let states = layout.config.join("masterless");
     let files = receipt.written.keys().filter(|path| !going.contains(path) && !path.starts_with(&states));
     let holds_password =

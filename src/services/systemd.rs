@@ -1,6 +1,6 @@
 //! systemd.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -43,7 +43,9 @@ impl Init for Systemd {
         let mut properties = String::new();
         // A daemon runs on when its unit's file is removed.
         if is_booted {
-            properties = probe::output(systemctl("show", service).arg("--property=ActiveState,MainPID,User"))?;
+            properties = probe::output(
+                systemctl("show", service).arg("--property=ActiveState,MainPID,User,ExecStart,Environment"),
+            )?;
         }
         let property = |name: &str| properties.lines().find_map(|line| line.strip_prefix(name));
         Ok(State {
@@ -54,7 +56,10 @@ impl Init for Systemd {
             restarting: matches!(property("ActiveState="), Some("activating" | "deactivating")),
             masked: at_boot.starts_with("masked"),
             user: property("User=").filter(|user| !user.is_empty()).map(String::from),
-            ..State::default()
+            folder: folder_named(
+                property("ExecStart=").unwrap_or_default(),
+                property("Environment=").unwrap_or_default(),
+            ),
         })
     }
 
@@ -160,4 +165,37 @@ fn systemctl(verb: &str, service: &Service) -> Command {
 fn unit_word(word: &str) -> String {
     let escaped = word.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%").replace('$', "$$");
     if escaped == word && !word.contains([' ', '\'']) { escaped } else { format!("\"{escaped}\"") }
+}
+
+/// The configuration folder that a unit gives to Salt, by the properties that `systemctl show` prints.
+fn folder_named(exec_start: &str, environment: &str) -> Option<PathBuf> {
+    // It prints the words without their quotes, so the folder runs on to the next option.
+    let arguments = exec_start.split_once("argv[]=").and_then(|(_, rest)| rest.split(" ; ").next());
+    let options = arguments.and_then(|line| line.split_once("/salt-")).map_or("", |(_, options)| options);
+    let given = [" -c ", " --config-dir ", " --config-dir="].iter().find_map(|option| options.split_once(option));
+    let variables = shlex::split(environment).unwrap_or_default();
+    let from_variable = variables.iter().find_map(|variable| variable.strip_prefix("SALT_CONFIG_DIR="));
+    let folder = given.and_then(|(_, rest)| rest.split(" -").next()).or(from_variable)?;
+    // systemd expands variables only as it starts the daemon.
+    (folder.starts_with('/') && !folder.contains('$')).then(|| folder.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_units_folder_is_found_in_its_command_or_its_variables() {
+        let found = |line: &str, variables| {
+            folder_named(&format!("{{ path=/x ; argv[]={line} ; ignore_errors=no }}"), variables)
+                .map(|it| it.display().to_string())
+        };
+        assert_eq!(found("/usr/bin/salt-minion -c /etc/a b -l debug", "SALT_CONFIG_DIR=/c").unwrap(), "/etc/a b");
+        assert_eq!(found("/usr/bin/salt-minion --config-dir=/a", "").unwrap(), "/a");
+        assert_eq!(found("/usr/bin/salt-minion", r#"A=b "SALT_CONFIG_DIR=/c d""#).unwrap(), "/c d");
+        assert_eq!(
+            [found("/bin/sh -c /usr/bin/salt-minion", ""), found("/usr/bin/salt-minion -c $A", "")],
+            [None, None]
+        );
+    }
 }

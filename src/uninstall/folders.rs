@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::packages;
 use crate::host::Host;
 use crate::host::ownership::{Sweep, Verdict};
+use crate::model::action::Action;
 
 /// Salt names its logs, caches and sockets after these.
 const PROGRAMS: &str = "api cloud key master minion proxy spm ssh syndic";
@@ -13,6 +14,7 @@ const PROGRAMS: &str = "api cloud key master minion proxy spm ssh syndic";
 const PACKAGES_FILES: &str = "cloud master minion proxy roster spm";
 /// What a package manager adds to the name of such a file.
 const PACKAGE_ENDINGS: &str = "dist dpkg-dist dpkg-new dpkg-old dpkg-tmp pacnew pacsave rpmnew rpmorig rpmsave sample";
+const ASIDE: &str = ".set-aside.";
 
 /// `folder` is one that the receipt tracks as a whole. The paths in `settled` have been put back, or are to stay.
 pub fn sweep(host: &Host, folder: &Path, settled: &[PathBuf]) -> Sweep {
@@ -43,6 +45,27 @@ pub fn place_within(host: &Host, path: &Path, folder: &Path) -> Option<PathBuf> 
     let place = host.disk.real_place(path);
     let above = place.ancestors().skip(1).find(|above| *above == folder || host.disk.is_same_file(above, folder))?;
     place.strip_prefix(above).ok().map(PathBuf::from)
+}
+
+/// Wraps a purge of packages. With each of their files, dpkg deletes whatever it takes for an editor's copy of it.
+pub fn keeping_copies(host: &Host, purge: Vec<Action>) -> Vec<Action> {
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for path in host.disk.list(&host.layout.usual.config) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        // An interrupted run has left this one aside.
+        if let Some(original) = name.strip_prefix(ASIDE) {
+            after.push(Action::Rename { to: path.with_file_name(original), from: path });
+            continue;
+        }
+        let original = name.trim_start_matches('#').split(['.', '~', '%', '#']).next().unwrap_or_default();
+        let is_copy = name.ends_with(['~', '%', '#']) || name.ends_with(".bak");
+        if is_copy && is_among(PACKAGES_FILES, original) && !host.receipt.originals.contains_key(&path) {
+            let aside = path.with_file_name(format!("{ASIDE}{name}"));
+            before.push(Action::Rename { from: path.clone(), to: aside.clone() });
+            after.push(Action::Rename { from: aside, to: path });
+        }
+    }
+    [before, purge, after].concat()
 }
 
 fn is_among(words: &str, word: &str) -> bool {

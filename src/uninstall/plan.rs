@@ -219,7 +219,8 @@ impl Removal {
         let has_shared_files = |name: &String| self.files.packages_keep_configuration && packages::is_salts(host, name);
         let gone: Vec<String> = packages.gone.iter().filter(|name| !has_shared_files(name)).cloned().collect();
         if self.purge && !gone.is_empty() {
-            remove.add(format!("purge {}", listing(&gone)), switch::keeping_links(host, manager.purge_removed(&gone)));
+            let purge = folders::keeping_copies(&held, manager.purge_removed(&gone));
+            remove.add(format!("purge {}", listing(&gone)), switch::keeping_links(host, purge));
         }
         if !packages.others.is_empty() {
             remove
@@ -242,7 +243,7 @@ impl Removal {
             lock_again.extend(forget.iter().filter_map(Action::created_path).filter_map(as_it_is));
         }
         let remove = manager.remove(&context, names, self.purge && !self.files.packages_keep_configuration);
-        let remove = switch::keeping_links(host, remove);
+        let remove = folders::keeping_copies(host, switch::keeping_links(host, remove));
         [manager.forbid_starts(&context), manager.repair(&context), forget, remove, lock_again].concat()
     }
 

@@ -105,7 +105,7 @@ fn a_new_value_of_a_type_that_salt_objects_to_is_refused_and_an_old_one_is_left_
     for (arguments, cause) in [
         ("--set master_alive_interval=30s", "--set master_alive_interval: Salt needs a whole number"),
         ("--set process_count_max=abc", "Salt needs a whole number"),
-        (r#"--set 'process_count_max="5"'"#, "must be a number, or the minion runs no job"),
+        (r#"--set 'process_count_max="5"'"#, "must be a number, without quotes, or the minion runs no job"),
         (r#"--set-master 'pillar_opts="no"'"#, "--set-master pillar_opts: Salt needs true or false"),
         (r#"-j '{"loop_interval":true}'"#, "`loop_interval` in -j must be a number"),
         ("-c given", "given/minion.d/more.conf (line 2) must be a list"),

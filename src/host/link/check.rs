@@ -118,8 +118,8 @@ impl LinkProbe<'_> {
     /// The check's job is a scheduled one, and so takes another way to the minion than the master's own.
     fn obstacle_to_published_jobs(&mut self, verdict: &Verdict, is_unreachable: bool) -> Result<Option<Cause>> {
         let is_in_force = !self.host.needs_restart(Daemon::Minion) && self.host.other_minion_folder().is_none();
-        if let Some(key) = self.settings.setting_that_stops_jobs().filter(|_| is_in_force) {
-            return Ok(Some(Cause::Setting(self.settings.describe(key))));
+        if let Some((key, wanted)) = self.settings.setting_that_stops_jobs().filter(|_| is_in_force) {
+            return Ok(Some(Cause::Setting(format!("{} must be {wanted}", self.settings.describe(key)))));
         }
         Ok(if is_unreachable { None } else { self.closed_publish_port(verdict)?.map(Cause::Port) })
     }

@@ -11,6 +11,8 @@ enum Wanted {
     /// Text, or what Python takes for false.
     TextOrFalse,
     Number,
+    /// A number, in quotes or not.
+    Digits,
     /// Anything that Python can look through.
     Collection,
 }
@@ -31,9 +33,14 @@ const FOR_ALL: &[(&str, Wanted)] = &[
 const FOR_MASTERS: &[(&str, Wanted)] = &[("worker_threads", Wanted::Number), ("external_auth", Wanted::Collection)];
 const FOR_MINIONS: &[(&str, Wanted)] = &[("append_minionid_config_dirs", Wanted::Collection)];
 
-/// A minion computes with these only as it takes or answers a job that the master has published. Salt's validator lets
-/// a number in quotes pass, and the job then dies of a `TypeError`.
-const NUMBERS_FOR_JOBS: [&str; 3] = ["process_count_max", "minion_jid_queue_hwm", "return_retry_tries"];
+/// A minion uses these only as it takes or answers a job that the master has published, and that job then dies of a
+/// `TypeError`. Salt's validator lets a number in quotes pass.
+const FOR_JOBS: &[(&str, Wanted)] = &[
+    ("process_count_max", Wanted::Number),
+    ("minion_jid_queue_hwm", Wanted::Number),
+    ("return_retry_tries", Wanted::Digits),
+    ("module_executors", Wanted::Collection),
+];
 
 impl Wanted {
     fn fits(self, value: &Value) -> bool {
@@ -44,6 +51,7 @@ impl Wanted {
             Self::TextOrNothing => is_text || *value == Value::Null,
             Self::TextOrFalse => is_text || !value.is_true(),
             Self::Number => is_number,
+            Self::Digits => is_number || value.as_str().is_some_and(|text| text.parse::<u32>().is_ok()),
             Self::Collection => !is_number && *value != Value::Null,
         }
     }
@@ -51,6 +59,7 @@ impl Wanted {
     fn name(self) -> &'static str {
         match self {
             Self::Number => "a number, without quotes",
+            Self::Digits => "a number",
             Self::Collection => "a list or a map",
             _ => "text",
         }
@@ -76,13 +85,15 @@ impl Settings {
         self.files.gap.clone().or(unknown)
     }
 
-    /// A setting with which a minion starts and joins, and then answers no job.
-    pub fn setting_that_stops_jobs(&self) -> Option<&'static str> {
-        let is_no_number = |value: Value| match value {
-            Value::Text(text) => !text.starts_with("sdb://"),
-            other => matches!(other, Value::List(_) | Value::LongList | Value::Map { .. }),
+    /// A setting with which a minion starts and joins, and then answers no job; and what it must be.
+    pub fn setting_that_stops_jobs(&self) -> Option<(&'static str, &'static str)> {
+        let is_unknown = |value: &Value| {
+            matches!(value, Value::Null | Value::Other) || value.as_str().is_some_and(|text| text.starts_with("sdb://"))
         };
-        NUMBERS_FOR_JOBS.into_iter().find(|key| self.files.get(key).is_some_and(is_no_number))
+        let is_wrong = |(key, wanted): &&(&str, Wanted)| {
+            self.files.get(key).is_some_and(|value| !is_unknown(&value) && !wanted.fits(&value))
+        };
+        FOR_JOBS.iter().find(is_wrong).map(|(key, wanted)| (*key, wanted.name()))
     }
 
     /// All that Salt would stop at or skip.

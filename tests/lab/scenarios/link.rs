@@ -36,7 +36,7 @@ fn waiting_fails_while_the_key_is_pending_and_succeeds_once_it_is_accepted() {
 
     let status = host.bootstrap("status --json").succeeds().json();
     assert_eq!(
-        [&status["link"], &status["id"], &status["whole_fingerprint"], &status["salt_version"]],
+        [&status["link"], &status["id"], &status["fingerprint"], &status["salt_version"]],
         ["accepted", &id, fingerprint, "3008.2"]
     );
     assert_eq!(status["fingerprint"], host.run("salt-call --local --out json key.finger").json()["local"]);

@@ -87,7 +87,7 @@ fn a_key_that_was_seeded_has_the_masters_own_fingerprint_and_an_error_in_the_log
 
     host.bootstrap("-C -j {} --wait").succeeds();
     let printed = master.sh(&format!("salt-key --finger {id} | grep -Eo '(..:){{31}}..'"));
-    assert_eq!(status(&host)["whole_fingerprint"], printed);
+    assert_eq!(status(&host)["fingerprint"], printed);
 }
 
 #[test]
@@ -117,7 +117,9 @@ fn a_minion_whose_service_names_another_folder_is_not_given_the_id_in_ours() {
     host.write("/etc/other/minion", format!("id: {id}\nacceptance_wait_time: 1\n"));
     let unit = "[Service]\nExecStart=\nExecStart=/usr/bin/salt-minion -c /etc/other\n";
     host.write("/etc/systemd/system/salt-minion.service.d/other.conf", unit);
-    host.sh("systemctl daemon-reload && systemctl start salt-minion");
+    host.sh("systemctl daemon-reload");
+    host.bootstrap("-C --set mine_interval=7").exits(2).says("has it read /etc/other");
+    host.sh("systemctl start salt-minion");
     master.accept(&id);
     master.wait_for_ping(&id);
 

@@ -14,7 +14,8 @@ mkdir -p /disk/log /var/log/salt
 bind /disk/log /var/log/salt
 echo "a line of the minion" >/var/log/salt/minion
 for file in $home/.gnupg/secring.gpg $home/.ssh/id_rsa /opt/saltstack/notes /opt/other/file \
-  /etc/salt/gpgkeys/secring.gpg /etc/salt/minion.d/mine.conf /etc/salt/pki/minion/notes \
+  /etc/salt/gpgkeys/secring.gpg /etc/salt/minion.orig /etc/salt/minion~ /etc/salt/proxy.bak \
+  /etc/salt/minion.d/mine.conf /etc/salt/pki/minion/notes \
   /var/log/salt/audit.txt /var/cache/salt/mine/file /srv/states/top.sls /srv/cached/file /srv/linked/file; do
   plant "$file"
 done

@@ -55,9 +55,9 @@ fn a_prefix_of_50_bytes_keeps_its_sockets_short_enough() {
 #[test]
 fn a_wrong_type_ends_a_first_install_before_the_start_and_is_refused_by_a_salt_that_we_have_never_asked() {
     let host = Host::debian();
-    host.bootstrap("-R mirror/slim --set process_count_max=abc").exits(1).says("Salt needs a whole number");
+    host.bootstrap("-R mirror/slim --set mine_interval=abc").exits(1).says("Salt needs a whole number");
     assert_eq!(host.starts_of("salt-minion"), 0);
-    host.install("-X --set process_count_max=20");
+    host.install("-X --set mine_interval=20");
 
     host.sh("rm -r /var/lib/minion-bootstrap");
     let before = host.files("/etc/salt");

@@ -129,15 +129,17 @@ fn a_setting_by_hand_that_stops_the_masters_jobs_fails_the_check_and_is_never_pu
     let (master, host) = (Master::shared(), Host::debian());
     join(&host, &master, "-R mirror/slim stable");
 
-    for setting in ["process_count_max: abc", "minion_jid_queue_hwm: '9'", "return_retry_tries: three"] {
+    for setting in
+        ["process_count_max: abc", "minion_jid_queue_hwm: '9'", "return_retry_tries: three", "module_executors: 5"]
+    {
         host.write("/etc/salt/minion.d/mine.conf", setting);
-        host.bootstrap("-C").exits(2).says("mine.conf (line 1) must be a number");
+        host.bootstrap("-C").exits(2).says("mine.conf (line 1) must be a");
 
         host.sh("systemctl kill --signal KILL salt-minion; systemctl restart salt-minion");
         host.bootstrap("status --wait").exits(3).says("cannot run the master's jobs");
-        fails_check(&host, "unknown", "mine.conf (line 1) is not a number");
+        fails_check(&host, "unknown", "mine.conf (line 1) must be a");
     }
-    host.write("/etc/salt/minion.d/mine.conf", "process_count_max: 5\n");
+    host.write("/etc/salt/minion.d/mine.conf", "process_count_max: 5\nreturn_retry_tries: '3'\n");
     assert_eq!(host.bootstrap("-C --wait --json").succeeds().json()["checked"], true);
 }
 
