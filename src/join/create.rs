@@ -74,7 +74,8 @@ fn create_and_show(task: &Create, target: &Target, report: &mut Report) -> Resul
         Some(uses) => format!("{uses} minions"),
         None => "any number of minions".into(),
     };
-    report.say(&format!("Token {} admits {whom} to {} until {expires}", task.name, listing(masters)));
+    let ids = task.asked.ids.as_ref().map(|ids| format!(" with the id {ids}")).unwrap_or_default();
+    report.say(&format!("Token {} admits {whom}{ids} to {} until {expires}", task.name, listing(masters)));
     report.deliver(&token).context("could not print the token, so it is withdrawn")
 }
 

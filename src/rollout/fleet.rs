@@ -49,7 +49,7 @@ pub fn go_through(
     results::announce(order, targeted.len(), batches.len(), report);
     let mut results = Results::new();
     let unreachable = MinionResult::because(Outcome::Unreachable, "it answers no job");
-    silent.iter().for_each(|id| results::add(&mut results, id, unreachable.clone(), report));
+    silent.iter().for_each(|id| results::add(order, &mut results, id, unreachable.clone(), report));
     for minions in batches {
         if !run_batch(order, &minions, own_minion, jobs, &mut results, report) && order.changes_minions() {
             break;
@@ -108,7 +108,7 @@ fn run_batch(
     report: &mut Report,
 ) -> bool {
     let step = Step {
-        phase: Phase::Apply,
+        phase: if order.changes_minions() { Phase::Apply } else { Phase::Collect },
         summary: some_of(minions),
         actions: Vec::new(),
         optional: false,
@@ -116,7 +116,7 @@ fn run_batch(
     };
     let (is_own, start) = (Some(minions[0].as_str()) == own_minion, Stopwatch::start());
     report.step_begins(&step);
-    let mut add = |id: &str, result| results::add(results, id, result, report);
+    let mut add = |id: &str, result| results::add(order, results, id, result, report);
     let outcome = if is_own && order.work == Work::Upgrade {
         add(
             &minions[0],
@@ -138,7 +138,7 @@ fn run_batch(
             format!("the rollout has stopped ({error:#}); unconfirmed, a minion rolls back"),
         );
         let unheard: Vec<&String> = minions.iter().filter(|id| !results.contains_key(*id)).collect();
-        unheard.into_iter().for_each(|id| results::add(results, id, result.clone(), report));
+        unheard.into_iter().for_each(|id| results::add(order, results, id, result.clone(), report));
     }
     let has_succeeded = minions.iter().all(|id| results[id].outcome.is_success());
     report.step_ends(&step, start.elapsed(), has_succeeded);

@@ -34,8 +34,8 @@ pub fn announce(order: &Order, minions: usize, batches: usize, report: &mut Repo
     }
 }
 
-pub fn add(results: &mut Results, id: &str, result: MinionResult, report: &mut Report) {
-    report.note(&format!("    {id}: {}", name(result.outcome)));
+pub fn add(order: &Order, results: &mut Results, id: &str, result: MinionResult, report: &mut Report) {
+    report.note(&format!("    {id}: {}", name(order, result.outcome)));
     results.insert(id.into(), result);
 }
 
@@ -57,15 +57,19 @@ pub fn conclude(order: &Order, results: &Results, report: &mut Report) -> Result
     let problem = Problem::new(status, format!("{unfinished} of {} minions have not succeeded", results.len()));
     Err(match next {
         Some(resume) if has(Outcome::Changed) && order.work != Work::Revert => problem
-            .hint(format!("remove the cause, then run `{resume}`; or undo it all with `{}`", order.revert_command)),
-        Some(resume) => problem.hint(format!("remove the cause, then run `{resume}`")),
+            .hint(format!("mend any cause above, then run `{resume}`; or undo it all with `{}`", order.revert_command)),
+        Some(resume) => problem.hint(format!("mend any cause above, then run `{resume}`")),
         None => problem,
     }
     .into())
 }
 
-fn name(outcome: Outcome) -> String {
-    serde_json::json!(outcome).as_str().unwrap_or_default().into()
+fn name(order: &Order, outcome: Outcome) -> String {
+    match outcome {
+        Outcome::Changed if order.is_dry_run => "would change".into(),
+        Outcome::Unchanged if order.work == Work::Status => "working".into(),
+        other => serde_json::json!(other).as_str().unwrap_or_default().into(),
+    }
 }
 
 fn table(order: &Order, results: &Results) -> Vec<String> {
@@ -75,11 +79,7 @@ fn table(order: &Order, results: &Results) -> Vec<String> {
     }
     let mut lines = Vec::new();
     for (outcome, by_cause) in groups {
-        let label = match outcome {
-            Outcome::Changed if order.is_dry_run => "would change".into(),
-            Outcome::Unchanged if order.work == Work::Status => "working".into(),
-            other => name(other),
-        };
+        let label = name(order, outcome);
         for (cause, ids) in by_cause {
             let names = if cause.is_none() && ids.len() > MOST_NAMED { String::new() } else { listing(&ids) };
             lines.push(format!("{label:<12} {:>4}  {names}", ids.len()).trim_end().into());

@@ -139,6 +139,7 @@ fn a_token_brings_the_algorithms_and_the_type_of_key_that_its_master_insists_on(
         THEIRS,
         "key_type: ed25519\nsigning_algorithm: Ed25519-NONE\nencryption_algorithm: X25519-HKDF-SHA256\n",
     );
+    server.sh(&format!("echo 'publish_signing_algorithm: Ed25519-NONE' >>{THEIRS}"));
     server.sh(&format!("rm {PKI}/*.p?? && systemctl restart salt-master"));
     let token = create_token(&master, "-A salt");
 

@@ -39,7 +39,7 @@ fn on_dnf_5() {
 
 #[test]
 fn on_pacman_whose_hosts_get_the_archive() {
-    rolls_back(posing_as("ID=arch\n"), "stable 3008.1", &["upgrade 3008.2"]);
+    rolls_back(posing_as("ID=arch\n"), "stable 3008.1", &["stable 3008.2"]);
 }
 
 #[test]
