@@ -62,8 +62,8 @@ fn sign_in(host: &Host, finger: &str, limit: Duration, scratch: &Path) -> Steps 
 }
 
 /// The steps that have the minion trust the master's key, or else the verdict that it would come to.
-fn trust(host: &Host, given: &str, reply: &Reply) -> Result<Steps, Verdict> {
-    let verdict = |link| Verdict::for_all(std::slice::from_ref(&reply.master), link);
+fn trust(host: &Host, given: &str, reply: &Reply) -> Result<Steps, Box<Verdict>> {
+    let verdict = |link| Box::new(Verdict::for_all(std::slice::from_ref(&reply.master), link));
     let key = reply.key.as_ref().ok_or_else(|| verdict(reply.link()))?;
     if keys::contradicts(key, given) {
         return Err(verdict(Link::Untrusted("does not have the fingerprint in master_finger")));

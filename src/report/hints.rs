@@ -41,7 +41,7 @@ const REMEDIES: &[(&[&str], &str)] = &[
         ],
         CLOCK,
     ),
-    (&["cannot be run on this host"], CANNOT_RUN),
+    (&["cannot be run on this host", "/bin/python3: Permission denied"], CANNOT_RUN),
     (&["Salt needs Python"], NEWER_PYTHON),
     (&["Python.h", "Failed building wheel for timelib"], COMPILER),
     (

@@ -33,7 +33,7 @@ impl Init for Systemd {
         env::has_program("systemctl")
     }
 
-    fn state(&self, service: &Service, _disk: &Disk) -> Result<State> {
+    fn state(&self, service: &Service, disk: &Disk) -> Result<State> {
         // Its exit status only repeats the word that it prints.
         let is_booted = self.is_running();
         let ask = systemctl("is-enabled", service);
@@ -44,10 +44,16 @@ impl Init for Systemd {
         // A daemon runs on when its unit's file is removed.
         if is_booted {
             properties = probe::output(
-                systemctl("show", service).arg("--property=ActiveState,MainPID,User,ExecStart,Environment"),
+                systemctl("show", service)
+                    .arg("--property=ActiveState,MainPID,User,ExecStart,Environment,EnvironmentFiles"),
             )?;
         }
         let property = |name: &str| properties.lines().find_map(|line| line.strip_prefix(name));
+        let files = properties.lines().filter_map(|line| line.strip_prefix("EnvironmentFiles=")?.rsplit_once(" ("));
+        let mut variables = property("Environment=").unwrap_or_default().to_string();
+        for text in files.filter_map(|(file, _)| disk.text(file)) {
+            variables.extend(text.lines().filter(|line| line.starts_with("SALT_")).map(|line| format!(" {line}")));
+        }
         Ok(State {
             defined,
             enabled: at_boot == "enabled",
@@ -56,10 +62,7 @@ impl Init for Systemd {
             restarting: matches!(property("ActiveState="), Some("activating" | "deactivating")),
             masked: at_boot.starts_with("masked"),
             user: property("User=").filter(|user| !user.is_empty()).map(String::from),
-            folder: folder_named(
-                property("ExecStart=").unwrap_or_default(),
-                property("Environment=").unwrap_or_default(),
-            ),
+            folder: folder_named(property("ExecStart=").unwrap_or_default(), &variables),
         })
     }
 
@@ -174,7 +177,7 @@ fn folder_named(exec_start: &str, environment: &str) -> Option<PathBuf> {
     let options = arguments.and_then(|line| line.split_once("/salt-")).map_or("", |(_, options)| options);
     let given = [" -c ", " --config-dir ", " --config-dir="].iter().find_map(|option| options.split_once(option));
     let variables = shlex::split(environment).unwrap_or_default();
-    let from_variable = variables.iter().find_map(|variable| variable.strip_prefix("SALT_CONFIG_DIR="));
+    let from_variable = variables.iter().rev().find_map(|variable| variable.strip_prefix("SALT_CONFIG_DIR="));
     let folder = given.and_then(|(_, rest)| rest.split(" -").next()).or(from_variable)?;
     // systemd expands variables only as it starts the daemon.
     (folder.starts_with('/') && !folder.contains('$')).then(|| folder.into())

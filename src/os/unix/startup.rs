@@ -25,6 +25,12 @@ pub fn prepare_process() {
         unsafe { env::set_var("PATH", path) };
     }
 
+    // These are meant for the caller's own Python. They would break Salt's, or send its packages elsewhere.
+    for name in ["PYTHONHOME", "PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_REQUIRE_VIRTUALENV"] {
+        // SAFETY: no other thread exists yet.
+        unsafe { env::remove_var(name) };
+    }
+
     // Left to itself, glibc raises this limit once a large input is freed, and then never returns such memory.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it only sets a number, and no other thread exists yet.

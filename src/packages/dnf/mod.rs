@@ -210,7 +210,9 @@ impl Dialect {
         // With `exit_on_lock` we do the waiting for a lock; dnf 5 ignores it, and waits by itself.
         // With `skip_if_unavailable` a run goes on when a repository is dead. `tool` says otherwise of ours.
         let settings = match self {
-            Self::Dnf | Self::Dnf5 => &["exit_on_lock=1", "skip_if_unavailable=1", "install_weak_deps=0"][..],
+            Self::Dnf | Self::Dnf5 => {
+                &["assumeno=0", "exit_on_lock=1", "skip_if_unavailable=1", "install_weak_deps=0"][..]
+            }
             Self::Yum => &["exit_on_lock=1", "skip_missing_names_on_install=0"],
             Self::Tdnf => &[],
         };

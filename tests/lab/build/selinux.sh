@@ -10,6 +10,8 @@ mkdir -p "$guest"/{root/.ssh,lab/bin}
 cp -a "$(built runtime)/salt/." "$guest/lab/runtime"
 ssh-keygen -q -t ed25519 -N '' -f key
 cp key.pub "$guest/root/.ssh/authorized_keys"
+printf '[Match]\nName=e*\n[Network]\nAddress=10.0.2.15/24\nGateway=10.0.2.2\n' >"$guest/etc/systemd/network/lab.network"
+in_image guest sh -c 'systemctl enable systemd-networkd && systemctl mask e2scrub_reap systemd-networkd-wait-online'
 # The slim packages run the Salt in /lab/runtime, so that gets the labels of a whole one.
 echo '/lab/runtime /opt/saltstack/salt' >>"$guest/etc/selinux/default/contexts/files/file_contexts.subs"
 in_image guest sh -c 'umount /lab/runtime && setfiles -F -e /proc -e /dev -e /lab/cache /etc/selinux/default/contexts/files/file_contexts /'

@@ -115,10 +115,12 @@ fn a_minion_whose_service_names_another_folder_is_not_given_the_id_in_ours() {
     let id = format!("{}-other", host.name);
     host.install(&format!("-X -i {}", host.name));
     host.write("/etc/other/minion", format!("id: {id}\nacceptance_wait_time: 1\n"));
-    let unit = "[Service]\nExecStart=\nExecStart=/usr/bin/salt-minion -c /etc/other\n";
-    host.write("/etc/systemd/system/salt-minion.service.d/other.conf", unit);
-    host.sh("systemctl daemon-reload");
-    host.bootstrap("-C --set mine_interval=7").exits(2).says("has it read /etc/other");
+    host.write("/etc/other/variables", "# Ours.\nSALT_CONFIG_DIR=\"/etc/other\"\n");
+    for lines in ["EnvironmentFile=/etc/other/variables", "ExecStart=\nExecStart=/usr/bin/salt-minion -c /etc/other"] {
+        host.write("/etc/systemd/system/salt-minion.service.d/other.conf", format!("[Service]\n{lines}\n"));
+        host.sh("systemctl daemon-reload");
+        host.bootstrap("-C --set mine_interval=7").exits(2).says("has it read /etc/other");
+    }
     host.sh("systemctl start salt-minion");
     master.accept(&id);
     master.wait_for_ping(&id);

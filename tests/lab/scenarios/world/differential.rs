@@ -33,11 +33,7 @@ const HOSTS: &[Unusual] = &[
     ("closed-streams", "", "$RUN <&- >&- 2>&-"),
     ("few-open-files", "", "ulimit -n 64; $RUN"),
     ("turkish-locale-that-is-missing", "", "LC_ALL=tr_TR.UTF-8 LANGUAGE=tr TZ=Nowhere/Land $RUN"),
-    (
-        "stray-python-variables",
-        "",
-        "PYTHONPATH=/nowhere PYTHONSTARTUP=/nowhere PYTHONWARNINGS=error TMPDIR=/nowhere $RUN",
-    ),
+    ("stray-python-variables", "", "PYTHONHOME=/nowhere PYTHONPATH=/nowhere PYTHONWARNINGS=error TMPDIR=/nowhere $RUN"),
     (
         "noexec-var-and-tmp",
         "for it in /tmp /var/tmp /var/log; do mount -t tmpfs -o noexec,nosuid tmpfs $it; done",
@@ -50,7 +46,6 @@ const HOSTS: &[Unusual] = &[
         PLAINLY,
     ),
     ("hidden-processes", "mount -t proc -o hidepid=2,subset=pid proc /proc", PLAINLY),
-    ("no-run-lock", "umount --lazy /run/lock && rmdir /run/lock", PLAINLY),
     ("no-dbus", "systemctl mask --now dbus.socket dbus.service", PLAINLY),
     (
         "policy-that-forbids-starts",

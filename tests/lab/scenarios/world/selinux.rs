@@ -18,10 +18,15 @@ fn what_we_put_in_place_has_the_policys_labels_and_nothing_that_we_run_is_denied
     assert_eq!(guest("cat /sys/fs/selinux/enforce; dmesg --clear").stdout, "1");
 
     let id = &host.name;
+    // Under emulation a job takes far longer than `wait_for_answer` allows.
+    let version = || {
+        guest("./minion-bootstrap status --wait");
+        master.salt(id, "test.version")
+    };
     guest(&format!("./minion-bootstrap -R mirror/slim -A salt -i {id} --set user=salt tarball 3008.1"))
         .says("add the user");
     master.accept(id);
-    master.wait_for_ping(id);
+    assert_eq!(version(), "3008.1");
     is_labelled();
 
     guest("./minion-bootstrap --set mine_interval=7 tarball 3008.2");
@@ -29,7 +34,7 @@ fn what_we_put_in_place_has_the_policys_labels_and_nothing_that_we_run_is_denied
     guest("./minion-bootstrap revert");
     is_labelled();
 
-    assert_eq!(master.wait_for_answer(id, "test.version"), "3008.1");
+    assert_eq!(version(), "3008.1");
     let domain = guest("cat /proc/$(systemctl show --value -p MainPID salt-minion)/attr/current").stdout;
     assert!(!domain.contains(":init_t:"), "{domain}");
     guest("journalctl --boot --quiet | grep 'avc: .*denied' | grep -E 'memfd|useradd|salt|minion' || true")

@@ -242,7 +242,7 @@ impl<'a> History<'a> {
         if command.has("--switch-source") || command.has("revert") || before.is_undecided() {
             self.theirs.packages.retain(|package| after.packages.contains(package));
         }
-        let can_be_undone = !["revert", "seal", "uninstall"].iter().any(|word| command.has(word));
+        let can_be_undone = !["revert", "seal", "status", "uninstall"].iter().any(|word| command.has(word));
         if succeeded && can_be_undone && before.has_salt() && !before.is_undecided() && before.files != after.files {
             self.before_last_change = Some(before);
         }

@@ -119,7 +119,20 @@ impl Iterator for Steps {
 
 impl Steps {
     pub fn new(manager: &'static Manager, seed: u64) -> Self {
-        Self { manager, rng: Rng::with_seed(seed), count: 0, expects_salt: false, follow_ups: VecDeque::new() }
+        let mut steps =
+            Self { manager, rng: Rng::with_seed(seed), count: 0, expects_salt: false, follow_ups: VecDeque::new() };
+        if steps.chance(60) {
+            let install = Command(format!("-R mirror/slim -A salt {}", steps.source()).trim().into());
+            steps.follow_ups.push_back(Step::Run(install));
+            steps.accept();
+            steps.expects_salt = true;
+        }
+        steps
+    }
+
+    /// Only a minion that has joined can be checked, so most keys are accepted at once.
+    fn accept(&mut self) {
+        self.follow_ups.extend([Step::Decide("minions"), Step::Run(Command("status --wait=8".into()))]);
     }
 
     fn chance(&mut self, percent: u32) -> bool {
@@ -140,7 +153,7 @@ impl Steps {
     }
 
     fn any(&mut self) -> Step {
-        match self.rng.u32(..110) {
+        match self.rng.u32(..124) {
             0..50 => self.ours(),
             50..70 => self.edit(),
             70..82 => self.package_manager(),
@@ -153,7 +166,7 @@ impl Steps {
                 Step::ByHand(format!("systemctl {verb} salt-minion"))
             }
             99 => Step::Reboot,
-            100..107 => {
+            100..117 => {
                 let (begin, end) = self.one_of(&OUTAGES);
                 self.outage(Step::ByHand(begin.into()), Step::ByHand(end.into()))
             }
@@ -190,7 +203,7 @@ impl Steps {
         }
         let may_bring_a_key = ["-R", "-A", "-i", "--new-key"].iter().any(|word| command.has(word));
         if may_bring_a_key && self.chance(70) {
-            self.follow_ups.push_back(Step::Decide("minions"));
+            self.accept();
         }
         Step::Run(command)
     }
