@@ -63,6 +63,18 @@ fn json_past_the_limits_refuses_under_a_memory_cap_and_json_within_them_is_not()
 }
 
 #[test]
+fn trees_of_states_are_copied_and_compared_without_being_held_in_memory() {
+    let sandbox = Sandbox::new();
+    let trees =
+        "for tree in states pillar; do mkdir $tree; for n in $(seq 12); do truncate -s 15M $tree/$n; done; done";
+    sandbox.shell(trees).exits(0);
+
+    sandbox.shell("ulimit -v 262144; mb -C --prefix salt --states states --pillar pillar --diff").exits(0);
+
+    sandbox.shell("cmp pillar/12 salt/etc/salt/masterless/pillar/12").exits(0);
+}
+
+#[test]
 fn a_users_yaml_is_placed_byte_for_byte_or_refused() {
     let sandbox = Sandbox::new();
     let saved = "\u{feff}# mine\r\nmaster: salt\r\nflag: yes\r\n";

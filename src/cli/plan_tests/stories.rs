@@ -99,7 +99,8 @@ impl Story {
 
     fn set_state(&mut self, daemon: Daemon, words: &str) {
         let [enabled, running, masked] = ["enabled", "running", "masked"].map(|word| words.contains(word));
-        self.host.states.insert(daemon, State { defined: true, enabled, running, masked, ..State::default() });
+        let user = words.split_once("as ").map(|(_, user)| user.into());
+        self.host.states.insert(daemon, State { defined: true, enabled, running, masked, user, ..State::default() });
         self.host.processes.remove(&daemon);
         self.host.processes.extend(running.then_some((daemon, Process { id: -1, start_time: 1 })));
     }

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::harness::{Host, PROGRAM};
+use crate::harness::{Host, Master, PROGRAM};
+use crate::scenarios::systems_packages::{ROCKY, posing_as};
 
 const DROP_IN: &str = "/etc/systemd/system/salt-minion.service.d/scenario.conf";
 
@@ -78,4 +79,16 @@ fn a_chroot_with_process_ids_of_its_own_is_a_chroot() {
     run.succeeds().says("no init system is running");
     assert_eq!(host.sh("systemctl is-enabled salt-minion"), "enabled");
     assert!(!host.is_running("salt-minion"));
+}
+
+#[test]
+fn a_switch_from_rpms_which_take_their_unit_along_ends_with_a_new_process() {
+    let (master, host) = (Master::shared(), posing_as(ROCKY).impatient());
+    let other = format!("{}-other", host.name);
+    host.install(&format!("-i {} stable 3008.1", host.name));
+
+    host.install(&format!("--switch-source -i {other} tarball 3008.2")).says(&format!("3008.2 is running as {other}"));
+
+    master.accept(&other);
+    assert_eq!(master.wait_for_answer(&other, "test.version"), "3008.2");
 }
