@@ -30,7 +30,12 @@ impl Daemons {
                 let mut parts = names.of(daemon.name()).into_iter().chain([names.base.clone()]);
                 parts.any(|name| packages.with_salt.contains(&name))
             };
-            daemons.ours = all.filter(loses_package).collect();
+            // Someone has installed other packages of Salt's over our archive, and its service is about to go.
+            let is_from_our_archive = |daemon: &Daemon| {
+                let is_packaged = names.of(daemon.name()).iter().all(|name| host.packages.contains_key(name));
+                !is_packaged && has_our_service(host, *daemon)
+            };
+            daemons.ours = all.filter(|daemon| loses_package(daemon) || is_from_our_archive(daemon)).collect();
             daemons.trees_that_stay.extend(packages.salt_stays.then(|| host.layout.onedir()));
         } else if host.receipt.installed_by_us {
             daemons.judge_unpackaged(host, all.collect());

@@ -34,7 +34,7 @@ impl Master {
 
     /// Costs some seconds. For a scenario that counts all keys, or that configures or stops the master.
     pub fn own() -> Self {
-        let host = Host::boot("master", &["--master", "127.0.0.1"]);
+        let host = Host::boot("master", &["--master", "127.0.0.1", "--cap-add", "NET_ADMIN"]);
         host.wait_until("ss -Hltn sport = 4506 | grep -q .");
         Self { own: Some(host) }
     }

@@ -82,4 +82,5 @@ fn a_minion_from_the_archive_is_seen_and_keeps_its_commands_when_a_package_is_in
 
     host.bootstrap("uninstall --purge").exits(1);
     assert!(host.has("/usr/bin/salt-call") && host.has("/usr/bin/salt-ssh"));
+    assert!(!host.holds("pgrep -f 'salt-minio[n]'"), "the minion runs on without its service");
 }

@@ -52,7 +52,9 @@ fn live_histories(manager: &'static Manager) {
         let spare = spare_masters.lock().unwrap().pop();
         let (masters, mut log) = (spare.unwrap_or_else(Masters::new), Vec::new());
         let outcome = catch_unwind(AssertUnwindSafe(|| History::new(manager, &masters).live(seed, length, &mut log)));
-        masters.salt.sh("systemctl kill --signal CONT salt-master; systemctl start salt-master");
+        masters
+            .salt
+            .sh("ip rule del sport 4505; systemctl kill --signal CONT salt-master; systemctl start salt-master");
         spare_masters.lock().unwrap().push(masters);
         let replay = format!("LAB_HISTORY_SEED={seed} LAB_HISTORY_STEPS={}", log.len());
         let story = format!("{replay} tests/lab/lab test histories::random::on_{}\n{}", manager.name, log.join("\n"));

@@ -20,15 +20,16 @@ const MASTERS: [&str; 6] = [
 ];
 
 const FILL_THE_DISK: &str = "fallocate --length 8G /filler; cat /dev/zero >>/filler";
-const MASTER_OUTAGES: [(&str, &str); 2] = [
+const MASTER_OUTAGES: [(&str, &str); 3] = [
+    // A rule on the minion would stop only what it sends, and jobs would still arrive.
+    ("ip rule add sport 4505 prohibit", "ip rule del sport 4505"),
     ("systemctl stop salt-master", "systemctl start salt-master"),
     ("systemctl kill --signal STOP salt-master", "systemctl kill --signal CONT salt-master"),
 ];
 /// How each begins and ends. `status` is judged in between, and sometimes a command of ours.
-const OUTAGES: [(&str, &str); 6] = [
+const OUTAGES: [(&str, &str); 5] = [
     (FILL_THE_DISK, "rm /filler"),
     (FILL_THE_DISK, "rm /filler"),
-    ("ip rule add dport 4505 prohibit", "ip rule del dport 4505"),
     ("ip rule add dport 4506 prohibit", "ip rule del dport 4506"),
     ("ip rule add dport 4505-4506 prohibit", "ip rule del dport 4505-4506"),
     (
