@@ -2,8 +2,8 @@
 
 use crate::harness::{Host, Master, Outcome, lab};
 
-const PLACES: &str =
-    "/opt/saltstack /etc/salt /etc/systemd/system /usr/bin/salt* /usr/local/sbin /var/lib/minion-bootstrap";
+/// A snapshot shares its files with the Salt that it was taken of, and so keeps that one's labels.
+const PLACES: &str = "/opt/saltstack /etc/salt /etc/systemd/system /usr/bin/salt* /usr/local/sbin /var/lib/minion-bootstrap -e /var/lib/minion-bootstrap/changes";
 
 #[test]
 fn what_we_put_in_place_has_the_policys_labels_and_nothing_that_we_run_is_denied() {
