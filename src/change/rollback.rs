@@ -78,7 +78,13 @@ fn perform_each(performer: &mut dyn Performer, groups: &[Steps]) -> Result<Resul
 fn bring_daemons_back(performer: &mut dyn Performer, plan: &RollbackPlan) -> Result<Restarts> {
     let mut steps = Steps::new(Phase::Rollback);
     steps.add_optional("let packages start services again", performer.host().allow_starts());
-    steps.add_optional("give each daemon's files to its user", access::plan(performer.host()));
+    // Packages that have come back have given files to their user, even those of a daemon that ran on meanwhile.
+    let host = performer.host();
+    let is_concerned = |daemon| {
+        host.receipt.owed_restarts.contains_key(&daemon)
+            || (plan.to.package_files.is_some() && plan.to.roles.contains_key(&daemon))
+    };
+    steps.add_optional("give each daemon's files to its user", access::plan_for(host, is_concerned));
     steps.append(roles::register_as_before(plan, performer.host()));
     let mut prepared = performer.perform(&steps).and_then(|_| performer.look_again(None));
     prepared = prepared.and(performer.perform(&roles::enable_as_before(plan, performer.host())).map(drop));

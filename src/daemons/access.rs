@@ -66,8 +66,12 @@ pub fn key_access(path: &Path) -> Access {
 
 /// Only for daemons that are owed a start, so that what an administrator set later stays.
 pub fn plan(host: &Host) -> Vec<Action> {
-    let owed = |daemon: &Daemon| host.has(*daemon) && host.receipt.owed_restarts.contains_key(daemon);
-    let daemons: Vec<Daemon> = [Daemon::Master, Daemon::Minion, Daemon::Proxy].into_iter().filter(owed).collect();
+    plan_for(host, |daemon| host.receipt.owed_restarts.contains_key(&daemon))
+}
+
+pub fn plan_for(host: &Host, is_meant: impl Fn(Daemon) -> bool) -> Vec<Action> {
+    let mut daemons = vec![Daemon::Master, Daemon::Minion, Daemon::Proxy];
+    daemons.retain(|daemon| host.has(*daemon) && is_meant(*daemon));
     if !host.layout.has_owners() || daemons.is_empty() {
         return Vec::new();
     }
@@ -117,7 +121,9 @@ pub fn plan(host: &Host) -> Vec<Action> {
         if host.service_user(daemon).is_none() {
             for path in left_to_another_user(&host.disk, &settings, &user).iter().filter(|path| !keys.contains(path)) {
                 let is_key = path.starts_with(&pki) && !host.disk.is_folder(path);
-                give(path, &user, &user, if is_key { key_access(path) } else { access_of(&host.disk, path) });
+                let is_closed = host.disk.has_access(path, Access::OwnerReadOnly);
+                let of_key = if is_closed { Access::OwnerReadOnly } else { key_access(path) };
+                give(path, &user, &user, if is_key { of_key } else { access_of(&host.disk, path) });
             }
         }
         if daemon == Daemon::Master {

@@ -309,6 +309,8 @@ impl Executor {
                 host.ask_salt(daemons)?.iter().for_each(|fact| self.receipts.receipt.note(fact))
             }
             Action::BeginChange(change) => {
+                // A rollback returns to files that Salt may have written only just now, and never synced.
+                files::sync_file_systems(&[host.layout.config.clone()])?;
                 self.receipts.make_own_folder()?;
                 self.changes.begin(change)?
             }

@@ -18,6 +18,7 @@ use crate::host::link::{Cause, Link, LinkProbe, Verdict};
 use crate::host::{Host, readiness};
 use crate::model::daemon::Daemon;
 use crate::os::clock::{self, Stopwatch};
+use crate::os::files;
 use crate::report::Report;
 
 const LOOK_LIMIT: Duration = Duration::from_secs(2);
@@ -56,6 +57,10 @@ pub fn run(options: &Options, target: &Target, report: &mut Report) -> Result<()
     let restart_is_awaited = wait.is_some() && host.salt_job.is_some() && host.needs_restart(Daemon::Minion);
     let limit = if restart_is_awaited { None } else { wait };
     let verdict = if has_minion { Some(judge_minion(&mut host, limit, target)?) } else { None };
+    if wait.is_some() && verdict.as_ref().is_some_and(|verdict| verdict.link == Link::Accepted) {
+        // The minion has only just cached its master's key, and a power cut would leave that file empty.
+        files::sync_file_systems(&[host.settings(Daemon::Minion).pki()])?;
+    }
     host = catch_up(host, verdict.as_ref(), target)?;
     // A stopped minion has no id at all while Salt cannot load its configuration.
     let id_is_known = answers.is_ok() || host.state(Daemon::Minion).running;

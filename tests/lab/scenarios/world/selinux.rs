@@ -2,8 +2,8 @@
 
 use crate::harness::{Host, Master, Outcome, lab};
 
-/// A snapshot shares its files with the Salt that it was taken of, and so keeps that one's labels.
-const PLACES: &str = "/opt/saltstack /etc/salt /etc/systemd/system /usr/bin/salt* /usr/local/sbin /var/lib/minion-bootstrap -e /var/lib/minion-bootstrap/changes";
+const PLACES: &str =
+    "/opt/saltstack /etc/salt /etc/systemd/system /usr/bin/salt* /usr/local/sbin /var/lib/minion-bootstrap";
 
 #[test]
 fn what_we_put_in_place_has_the_policys_labels_and_nothing_that_we_run_is_denied() {
@@ -13,8 +13,9 @@ fn what_we_put_in_place_has_the_policys_labels_and_nothing_that_we_run_is_denied
         host.write("/run/line", line);
         host.run("guest sh </run/line").succeeds()
     };
-    // The minion writes its keys and its schedule itself, and the policy has a label for that.
-    let mislabelled = format!("restorecon -nvR {PLACES} | sed /etc_runtime_t/d");
+    // The minion writes its keys and its schedule itself, and the policy has a label for that. A snapshot shares its
+    // files with the Salt that it was taken of, and so keeps that one's labels.
+    let mislabelled = format!("restorecon -nvR {PLACES} | sed '/etc_runtime_t/d; /changes.*trees/d'");
     let is_labelled = || assert_eq!(guest(&mislabelled).output(), "");
     host.sh("boot-guest");
     assert_eq!(guest("cat /sys/fs/selinux/enforce; dmesg --clear").stdout, "1");
