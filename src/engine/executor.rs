@@ -310,7 +310,7 @@ impl Executor {
             }
             Action::BeginChange(change) => {
                 // A rollback returns to files that Salt may have written only just now, and never synced.
-                files::sync_file_systems(&[host.layout.config.clone()])?;
+                files::sync_file_systems(std::slice::from_ref(&host.layout.config))?;
                 self.receipts.make_own_folder()?;
                 self.changes.begin(change)?
             }
