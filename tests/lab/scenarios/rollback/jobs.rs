@@ -1,6 +1,6 @@
 //! A run from a Salt job is guarded without being asked to be.
 
-use super::{Caller, Minion};
+use super::{Caller, Minion, NO_RUN_IS_LEFT};
 use crate::harness::{Host, Master, PROGRAM};
 use crate::scenarios::systems_packages::{ROCKY, assert_salt_is};
 
@@ -63,7 +63,7 @@ fn an_upgrade_within_a_state_waits_for_that_states_result_where_the_old_code_goe
     let state = states.as_object().and_then(|states| states.values().next()).unwrap_or_else(|| panic!("{states}"));
     let said = state["changes"]["stdout"].as_str().unwrap();
     assert!(state["result"] == true && said.contains("outcome is still open"), "{states}");
-    minion.host.wait_until("! pgrep -x minion-bootstra");
+    minion.host.wait_until(NO_RUN_IS_LEFT);
     minion.outcome_is("kept");
     assert_eq!(master.wait_for_answer(id, "test.version"), "3008.2");
 }

@@ -18,6 +18,9 @@ use crate::harness::{Host, Master, PROGRAM, eventually};
 /// Read from the record, since `status` would start a watcher for a change that has lost its own.
 const IS_DECIDED: &str =
     r#"! grep -Eqs '"name": "(applying|awaiting|rolling_back)"' /var/lib/minion-bootstrap/last-change.json"#;
+const NO_RUN_IS_LEFT: &str = "! pgrep -x minion-bootstra";
+/// With this the minion cannot reach its master, so the run goes on into its rollback.
+const DOOM: &str = "--set master_port=4999 --or-revert=1";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Caller {

@@ -1,10 +1,8 @@
 //! A guard and `revert` bring back the old Salt, whichever source or package manager it came from.
 
+use super::DOOM;
 use crate::harness::{Host, Master, PIP_INDEX};
 use crate::scenarios::systems_packages::{LEAP, posing_as};
-
-/// With this the minion cannot reach its master.
-const DOOM: &str = "--set master_port=4999 --or-revert=1";
 
 /// `first` installs Salt, and each of `changes` replaces it.
 fn rolls_back(host: Host, first: &str, changes: &[&str]) {

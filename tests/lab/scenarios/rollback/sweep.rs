@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::IS_DECIDED;
+use super::{DOOM, IS_DECIDED, NO_RUN_IS_LEFT};
 use crate::harness::{Host, Master, PROGRAM, each_of, hosts_at_once, seed};
 use crate::scenarios::systems_packages::ROCKY;
 
@@ -30,11 +30,8 @@ const CHANGES: [Change; 4] = [
 /// Only a series whose cases all fail gets this far.
 const MOST_ACTIONS: usize = 250;
 const FAULTS: [&str; 3] = ["cut", "kill", "fail"];
-/// With this the minion cannot reach its master, so the run goes on into its rollback.
-const DOOM: &str = "--set master_port=4999 --or-revert=1";
 const DATABASE_IS_WHOLE: &str = r#"[ -z "$(dpkg --audit)" ] && [ ! -e /usr/sbin/policy-rc.d ] &&
     { ! command -v rpm || [ -z "$(rpm -qa --queryformat '%{NAME}\n' | sort | uniq -d | grep salt)" ]; }"#;
-const NO_RUN_IS_LEFT: &str = "! pgrep -x minion-bootstra";
 
 /// One fault, at each of these actions that the run has.
 struct Series {
