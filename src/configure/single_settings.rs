@@ -18,7 +18,7 @@ use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
 use crate::salt::document::to_json;
-use crate::salt::yaml;
+use crate::salt::{is_sdb_address, yaml};
 
 const HEADER: &str = "# minion-bootstrap writes this file. Change it with its options for single settings.\n";
 
@@ -99,7 +99,7 @@ fn holds_secret(key: &str, value: &Value) -> bool {
     match value {
         Value::Object(map) => map.iter().any(|(key, value)| holds_secret(key, value)),
         Value::Array(items) => items.iter().any(|item| holds_secret(key, item)),
-        Value::String(text) => names_a_secret(key) && !text.starts_with("sdb://"),
+        Value::String(text) => names_a_secret(key) && !is_sdb_address(text),
         _ => false,
     }
 }

@@ -14,6 +14,7 @@ use crate::model::daemon::Daemon;
 use crate::model::request::Request;
 use crate::os::Disk;
 use crate::salt::document::{Document, Loader, Value};
+use crate::salt::is_sdb_address;
 
 /// For each setting that the installed Salt knows, Python's names of its types. Empty until Salt has been asked.
 pub struct Types<'a>(BTreeMap<&'a str, &'a str>);
@@ -40,7 +41,7 @@ impl<'a> Types<'a> {
     /// What the key needs, if Salt's validator would object to the value.
     fn objection(&self, key: &str, value: &Value) -> Option<String> {
         let types = self.0.get(key)?;
-        let is_looked_up = value.as_str().is_some_and(|text| text.starts_with("sdb://"));
+        let is_looked_up = value.as_str().is_some_and(is_sdb_address);
         if is_looked_up || types.split(' ').any(|name| fits(name, value)) {
             return None;
         }

@@ -4,6 +4,8 @@
 //! Translating it needs the master's key, which a minion caches as it first meets that master. From 3008.7 on it does
 //! not cache one that it distrusts, and we sign in to fetch it.
 
+use std::path::PathBuf;
+
 use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
@@ -14,6 +16,10 @@ use crate::salt::{Settings, keys, yaml};
 /// Within `minion.d`.
 pub const DROP_IN: &str = "99-master-finger.conf";
 
+fn drop_in(host: &Host) -> PathBuf {
+    host.layout.config.join("minion.d").join(DROP_IN)
+}
+
 /// `given` as this minion wants it, if it is some other form of the fingerprint of `key`.
 pub fn as_minion_wants(given: &str, key: &str, minion: &Settings) -> Option<String> {
     let is_that_key = given == keys::fingerprint(key) || keys::translated(given, key).is_some();
@@ -23,13 +29,13 @@ pub fn as_minion_wants(given: &str, key: &str, minion: &Settings) -> Option<Stri
 
 pub fn write_drop_in(host: &Host, finger: &str, access: Access) -> Action {
     let contents = yaml::from_value(&serde_json::json!({"master_finger": finger}));
-    Action::write(host.layout.config.join("minion.d").join(DROP_IN), contents, access)
+    Action::write(drop_in(host), contents, access)
 }
 
 /// The minion's `master_finger`, if that comes from our drop-in.
 pub fn of_drop_in(host: &Host) -> Option<String> {
     let minion = host.settings(Daemon::Minion);
-    let is_ours = minion.place_of("master_finger")?.0 == host.layout.config.join("minion.d").join(DROP_IN);
+    let is_ours = minion.place_of("master_finger")?.0 == drop_in(host);
     minion.text("master_finger").filter(|_| is_ours)
 }
 

@@ -1,8 +1,7 @@
 //! How a token's holders reach the master.
 
-use std::net::Ipv6Addr;
-
 use std::collections::BTreeMap;
+use std::net::Ipv6Addr;
 
 use anyhow::Result;
 

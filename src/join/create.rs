@@ -80,10 +80,14 @@ fn create_and_show(task: &Create, target: &Target, report: &mut Report) -> Resul
 }
 
 impl Create<'_> {
+    fn secret_as_stored(&self) -> Secret<String> {
+        Secret::new(hex::encode(self.secret.expose()))
+    }
+
     fn is_stored(&self, target: &Target) -> bool {
         let host = Host::bare(target.system.clone(), target.layout.clone());
         let stored = tokens::named(&host, &self.name).ok().flatten();
-        stored.is_some_and(|token| token.secret == Some(Secret::new(hex::encode(self.secret.expose()))))
+        stored.is_some_and(|token| token.secret == Some(self.secret_as_stored()))
     }
 
     /// Returns warnings about those who get in without a token.
@@ -132,7 +136,7 @@ impl Task for Create<'_> {
         let stored = StoredToken {
             format: token_store::FORMAT,
             name: token.name.clone(),
-            secret: Some(Secret::new(hex::encode(self.secret.expose()))),
+            secret: Some(self.secret_as_stored()),
             created: whole_seconds(clock::now()),
             expires: whole_seconds(clock::now() + asked.life),
             id: token.ids.clone(),

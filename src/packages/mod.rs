@@ -12,7 +12,7 @@ pub mod ownership;
 mod pacman;
 mod pkg;
 mod pkg_add;
-mod rpm;
+pub mod rpm;
 #[cfg(test)]
 mod tests;
 mod xbps;

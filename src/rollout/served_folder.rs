@@ -9,6 +9,7 @@ use crate::host::Host;
 use crate::model::access::Access;
 use crate::model::action::Action;
 use crate::model::daemon::Daemon;
+use crate::model::process::Process;
 use crate::model::step;
 use crate::os::{processes, signals};
 use crate::report::Report;
@@ -24,9 +25,9 @@ pub fn name() -> Result<String> {
 fn is_abandoned(folder: &Path) -> bool {
     let process = || {
         let (id, start_time) = folder.file_name()?.to_str()?.strip_prefix(STEM)?.split_once('-')?;
-        Some((id.parse().ok()?, start_time.parse::<u64>().ok()?))
+        Some(Process { id: id.parse().ok()?, start_time: start_time.parse().ok()? })
     };
-    process().is_some_and(|(id, start_time)| processes::identify(id).is_none_or(|now| now.start_time != start_time))
+    process().is_some_and(|process| !processes::is_alive(&process))
 }
 
 pub struct ServedFolder {

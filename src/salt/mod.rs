@@ -20,3 +20,8 @@ pub mod yaml;
 
 pub use self::block::block;
 pub use self::settings::{Flaw, Settings};
+
+/// Salt replaces such a value with what its `sdb` finds there, which only a running Salt can know.
+pub fn is_sdb_address(text: &str) -> bool {
+    text.starts_with("sdb://")
+}

@@ -9,7 +9,7 @@ use super::daemons::{Daemons, service_files};
 use super::files::Files;
 use super::packages::{self, Packages};
 use super::{adoption, folders, sources};
-use crate::base::network::{Login, Url, find_login};
+use crate::base::network::{Url, find_login};
 use crate::base::path::within;
 use crate::base::text::listing;
 use crate::change::watcher;
@@ -24,8 +24,8 @@ use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::step::{self, Phase, Step, Steps};
 use crate::model::token_store::TokenStore;
-use crate::packages::PackageManager;
 use crate::packages::ownership::{self, Records};
+use crate::packages::{PackageManager, rpm};
 use crate::sources::extras::{self, KeptCopy};
 use crate::sources::{installer, switch};
 use crate::states;
@@ -254,9 +254,7 @@ impl Removal {
         let text = texts.collect::<Vec<_>>().join("\n");
         let mirror = host.receipt.mirror.as_ref().filter(|_| !self.purge)?;
         let as_in_netrc = |scheme| find_login(&text, &Url::parse(&format!("{scheme}://{mirror}"))?);
-        let setting = |name| text.lines().find_map(|line| line.strip_prefix(name));
-        let as_in_rpm = || Some(Login { user: setting("username=")?.into(), password: setting("password=")?.into() });
-        let login = as_in_netrc("https").or_else(|| as_in_netrc("http")).or_else(as_in_rpm)?;
+        let login = as_in_netrc("https").or_else(|| as_in_netrc("http")).or_else(|| rpm::login_in(&text))?;
         Some(Fact::MirrorLogin(login))
     }
 

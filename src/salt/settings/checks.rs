@@ -3,6 +3,7 @@
 use super::{Flaw, Settings};
 use crate::model::daemon::Daemon;
 use crate::salt::document::Value;
+use crate::salt::is_sdb_address;
 
 #[derive(Clone, Copy)]
 enum Wanted {
@@ -87,9 +88,8 @@ impl Settings {
 
     /// A setting with which a minion starts and joins, and then answers no job; and what it must be.
     pub fn setting_that_stops_jobs(&self) -> Option<(&'static str, &'static str)> {
-        let is_unknown = |value: &Value| {
-            matches!(value, Value::Null | Value::Other) || value.as_str().is_some_and(|text| text.starts_with("sdb://"))
-        };
+        let is_unknown =
+            |value: &Value| matches!(value, Value::Null | Value::Other) || value.as_str().is_some_and(is_sdb_address);
         let is_wrong = |(key, wanted): &&(&str, Wanted)| {
             self.files.get(key).is_some_and(|value| !is_unknown(&value) && !wanted.fits(&value))
         };

@@ -11,6 +11,7 @@ use crate::model::daemon::Daemon;
 use crate::model::places::Places;
 use crate::os::Disk;
 use crate::salt::document::Value;
+use crate::salt::is_sdb_address;
 
 /// Where a minion that has `file_client: local` goes, whatever its `master`.
 const LOOPBACK: &str = "127.0.0.1";
@@ -63,7 +64,7 @@ impl Settings {
     }
 
     fn doubt_of_sdb(&self, key: &str) -> Option<String> {
-        let is_looked_up = self.texts(key).iter().any(|text| text.starts_with("sdb://"));
+        let is_looked_up = self.texts(key).iter().any(|text| is_sdb_address(text));
         is_looked_up.then(|| format!("{} is looked up through sdb", self.describe(key)))
     }
 
