@@ -8,6 +8,7 @@ mod await_confirm;
 pub mod confirm;
 mod files;
 pub mod guard;
+mod obstacles;
 mod recording;
 mod restore;
 pub mod revert;

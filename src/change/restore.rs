@@ -97,7 +97,7 @@ pub fn left_out(plan: &RollbackPlan, host: &Host) -> Vec<String> {
     left_out
 }
 
-fn salt_differs(plan: &RollbackPlan, host: &Host) -> bool {
+pub fn salt_differs(plan: &RollbackPlan, host: &Host) -> bool {
     let is_as_before = !host.receipt.unfinished && host.has_whole_salt() && host.salt_in_brief() == plan.to.salt;
     plan.choices.restores_salt && !is_as_before
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::settle::settle;
 use super::target::{RollbackPlan, has_others_salt};
 use super::words::{self, ChangeFields};
-use super::{after_job, roles, rollback};
+use super::{after_job, obstacles, roles, rollback};
 use crate::base::problem::{failure, refusal};
 use crate::daemons;
 use crate::daemons::verify::{HostFields, Standing};
@@ -96,6 +96,9 @@ impl Revert {
                 format!("the files of Salt {} were not saved, so the version cannot be rolled back", salt.version),
                 format!("`{}` fetches it", host.layout.own_command(&format!("upgrade {}", salt.version))),
             ));
+        }
+        if change.state().is_finished() {
+            obstacles::check(plan, host)?;
         }
         match host.salt_job {
             Some(_) if roles::was_sealed(plan, host) => Err(refusal(

@@ -43,8 +43,13 @@ pub fn take(
         let message = format!(
             "the packages of the installed Salt {installed} cannot be had, so the version could not be rolled back: {obstacle}"
         );
-        if guard_of(request, performer.host()).is_some() {
-            return Err(refusal(message, "use a mirror that still has that version, or add --unguarded"));
+        let host = performer.host();
+        if guard_of(request, host).is_some() {
+            let hint = host.system.manager.and_then(|manager| manager.how_to_unhide_salt(&host.disk));
+            return Err(refusal(
+                message,
+                hint.as_deref().unwrap_or("use a mirror that still has that version, or add --unguarded"),
+            ));
         }
         performer.warn(&[message]);
     }

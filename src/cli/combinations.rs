@@ -101,7 +101,6 @@ pub fn note_what_has_no_effect(flags: &Install, request: &mut Request) {
     let builds = matches!(request.kind, Some(RequestedType::Pip | RequestedType::Git));
     let clones = request.kind == Some(RequestedType::Git);
     let installs_more = !request.packages.is_empty() || request.upgrades_system;
-    let names_version = request.version.is_some() || request.git.reference.is_some();
     let notices = [
         (retired.allow_pip, "-P has no effect: pip is always allowed"),
         (retired.pip_all, "-a has no effect: Python dependencies always come from pip"),
@@ -118,7 +117,6 @@ pub fn note_what_has_no_effect(flags: &Install, request: &mut Request) {
         ),
         (building.quiet_build && !builds, "-q has no effect: only the types pip and git build anything"),
         (request.skip_dependencies && installs_more, "-b skips -p and -U"),
-        (!request.installs() && names_version, "-C installs nothing, so the version is ignored"),
         (!request.installs() && installs_more, "-C installs no system packages, so -p and -U are ignored"),
     ];
     request.notices.extend(notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_string()));

@@ -23,6 +23,7 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<InstalledForm>) -> Re
     let settings = |disk, daemon| host.settings_on(disk, daemon);
     let master = settings(disk, Daemon::Master);
     let mut warnings = Vec::from_iter(host.system.end_of_life.clone());
+    warnings.extend(ignored_version(situation));
     if request.wants(Daemon::Minion) {
         let (before, after) = (settings(&host.disk, Daemon::Minion), settings(disk, Daemon::Minion));
         let minion = Minion { situation, disk, before, after };
@@ -46,6 +47,20 @@ pub fn on(situation: &Situation, disk: &Disk, form: Option<InstalledForm>) -> Re
     }
     warnings.extend(faulty_settings(host, disk));
     Ok(warnings)
+}
+
+/// Vagrant passes its version along with `-C` at every provisioning, so one that the host has is not worth a warning.
+fn ignored_version(situation: &Situation) -> Option<String> {
+    let Situation { request, host, .. } = situation;
+    let wanted = request.version.as_ref().filter(|_| situation.version_to_keep().is_none());
+    let ignored = "-C installs nothing, so the version is ignored";
+    match wanted {
+        _ if request.installs() => None,
+        Some(wanted) if host.salt.is_some() => {
+            Some(format!("{ignored}; to move to it, run `{}`", host.layout.own_command(&format!("upgrade {wanted}"))))
+        }
+        _ => (wanted.is_some() || request.git.reference.is_some()).then(|| ignored.into()),
+    }
 }
 
 pub fn other_folder(host: &Host) -> Option<String> {
@@ -200,8 +215,11 @@ impl Minion<'_> {
         if let Some((old, new)) = old.as_ref().zip(new.as_ref()).filter(|(old, new)| old != new) {
             let (old, new) = (quote(old), quote(new));
             let accept = request.join.is_none().then(|| format!("accept it with `{salt_key} -a {new}`, and "));
+            // We cannot tell a renamed host from a copy of one that is still at work.
+            let if_copied = (!request.new_key).then(|| format!(". If this host is a copy of {old}, keep that id on the master, and give the copy its own key with --new-key"));
+            let if_copied = if_copied.unwrap_or_default();
             return Some(format!(
-                "the minion has a new id: on {masters}, {}once it has joined, remove the old one with `{salt_key} -d {old}`",
+                "the minion has a new id: on {masters}, {}once it has joined, remove the old one with `{salt_key} -d {old}`{if_copied}",
                 accept.unwrap_or_default()
             ));
         }

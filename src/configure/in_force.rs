@@ -189,7 +189,11 @@ impl Draft<'_> {
             self.overruled(source, unused, minion, "master_type")
         } else if minion.ignores_master() {
             // That is where such a minion goes.
-            if *given == ["127.0.0.1"] { Ok(()) } else { self.overruled(source, unused, minion, "file_client") }
+            if *given == ["127.0.0.1"] || *given == ["localhost"] {
+                Ok(())
+            } else {
+                self.overruled(source, unused, minion, "file_client")
+            }
         } else if *given == minion.texts("master") {
             Ok(())
         } else if in_force.is_empty() {

@@ -154,6 +154,14 @@ fn describe_one(link: &Link, masters: &[&str], host: &Host) -> (String, Option<S
             "The minion is not running: it is being stopped, or has ended and is about to be started again".into(),
             format!("if it does not come back and stay, see {}", log.display()),
         ),
+        Link::Stopped if link::fingerprint(host).is_none() => (
+            "The minion is not running".into(),
+            format!(
+                "start it with `{}`, or in an image leave that to each clone; its log is {}",
+                own_command("-C"),
+                log.display()
+            ),
+        ),
         Link::Stopped => (
             "The minion is not running".into(),
             format!("start it with `{}`; its log is {}", own_command("-C"), log.display()),
@@ -229,16 +237,17 @@ pub fn say_what_runs(host: &Host, restarts: &Restarts, verdict: Option<&Verdict>
     running.retain(|daemon| !((restarts.waits_for_job || is_down) && *daemon == Daemon::Minion));
     running.sort_by_key(|daemon| *daemon == Daemon::Minion);
     let names = listing(running.iter().map(|daemon| daemon.program()));
+    let minion = host.settings(Daemon::Minion);
+    // Until its first start, a minion that was given no id has only a guess, which an image's clones will not share.
+    let has_id = minion.cached_id().is_some() || minion.written("id").is_some();
     report.say(&match running.len() {
+        0 if !has_id => format!("Salt {version} is installed {took}"),
         0 => format!("Salt {version} is installed{as_id} {took}"),
         1 => format!("{names} {version} is running{as_id} {took}"),
         _ => format!("{names} {version} are running{as_id} {took}"),
     });
     let Some(verdict) = verdict else { return };
-    if let Some(next_id) = host
-        .settings(Daemon::Minion)
-        .id()
-        .filter(|next| Some(next) != id.as_ref() && host.other_minion_folder().is_none())
+    if let Some(next_id) = minion.id().filter(|next| Some(next) != id.as_ref() && host.other_minion_folder().is_none())
     {
         report.say(&format!("The id becomes {next_id} when the minion restarts"));
     }

@@ -132,7 +132,7 @@ fn enable(situation: &Situation, wanted: &[Daemon], new_packages: &BTreeSet<Stri
 fn why_nothing_starts(situation: &Situation, due: &[Daemon]) -> Vec<String> {
     let reason = match situation.request {
         request if request.no_enable => "--no-enable was given; a later run, with -C too, enables and starts",
-        request if request.no_start => "-X was given",
+        request if request.no_start => "-X (--no-start) was given",
         _ => "no init system is running here",
     };
     let (running, stopped): (Vec<Daemon>, Vec<Daemon>) =

@@ -34,6 +34,13 @@ mod tests {
     fn each_package_managers_inventory_is_read() {
         let cases = [
             ("apk", "musl-1.2.5-r9\nsalt-minion-3007.1-r0\n", "salt-minion", "3007.1-r0", false),
+            (
+                "apt",
+                "a install installed 1\nb deinstall config-files 1\nsalt-api hold installed 3008.1\n",
+                "salt-api",
+                "3008.1",
+                true,
+            ),
             ("dnf", "gpg-pubkey 73d76b3f-1\nsalt-minion 3008.4-0\nbash 5.1-9\n", "salt-minion", "3008.4-0", false),
             ("emerge", "app-admin/salt-3007.1-r2\ndev-lang/go-1.24\n", "app-admin/salt", "3007.1-r2", false),
             ("pacman", "bash 5.2-1\npython 3.13.1-1\n", "python", "3.13.1-1", false),

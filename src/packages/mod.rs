@@ -60,7 +60,7 @@ pub struct Installed {
     pub version: String,
     /// False for a package whose install was cut off.
     pub complete: bool,
-    /// Locked to this version, where that is how the package manager pins.
+    /// Locked to this version: by us where that is how the package manager pins, and with apt by the host's owner.
     pub held: bool,
 }
 
@@ -199,6 +199,11 @@ pub trait PackageManager: Sync {
 
     /// The login that an earlier run stored for the repository at `base`, where that is in none of `login_files`.
     fn stored_login(&self, _disk: &Disk, _base: &str) -> Option<Login> {
+        None
+    }
+
+    /// What to do about a setting of the host's owner that hides Salt's packages from it, if there is one.
+    fn how_to_unhide_salt(&self, _disk: &Disk) -> Option<String> {
         None
     }
 

@@ -1,5 +1,6 @@
 //! Every place in which we store a secret, other than the minion's keys, and what `seal` does about each.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::hiding::{names_a_secret, without_logins};
@@ -78,7 +79,7 @@ fn unused_logins(host: &Host) -> Vec<PathBuf> {
     files.into_iter().filter(is_unused).collect()
 }
 
-/// The files of ours that are in force and hold a password: a mirror's, an index's, a proxy's or a setting's.
+/// Our files and the minion's settings that hold a password: a mirror's, an index's, a proxy's or a setting's.
 fn logins_that_stay(host: &Host, going: &[PathBuf]) -> Option<String> {
     let Host { disk, layout, receipt, .. } = host;
     let holds_login = |text: &str| without_logins(text) != text;
@@ -86,10 +87,12 @@ fn logins_that_stay(host: &Host, going: &[PathBuf]) -> Option<String> {
         !line.trim_start().starts_with('#') && line.to_lowercase().split([' ', ':', '=', '"', '{']).any(names_a_secret)
     };
     let states = layout.config.join("masterless");
-    let files = receipt.written.keys().filter(|path| !going.contains(path) && !path.starts_with(&states));
+    let ours = receipt.written.keys().filter(|path| !going.contains(path) && !path.starts_with(&states));
+    let minion = host.settings(Daemon::Minion);
+    let files: BTreeSet<&Path> = ours.map(PathBuf::as_path).chain(minion.files()).collect();
     let holds_password =
-        |path: &&PathBuf| disk.text(path).is_some_and(|text| holds_login(&text) || text.lines().any(names_password));
-    let mut places: Vec<PathBuf> = files.filter(holds_password).cloned().collect();
+        |path: &&Path| disk.text(path).is_some_and(|text| holds_login(&text) || text.lines().any(names_password));
+    let mut places: Vec<PathBuf> = files.into_iter().filter(holds_password).map(Path::to_path_buf).collect();
     if receipt.mirror_login.is_some() || serde_json::to_string_pretty(receipt).is_ok_and(|text| holds_login(&text)) {
         places.push(layout.receipt());
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::repository;
 use super::source::{Source, claim, recorded, verify};
+use crate::base::problem::failure;
 use crate::base::text::listing;
 use crate::engine::Situation;
 use crate::engine::situation::names;
@@ -152,7 +153,11 @@ impl Source for Packages {
     }
 
     fn choose(&self, situation: &Situation, output: &str) -> Result<String> {
-        let offers = situation.host.manager()?.parse_offers(output);
+        let manager = situation.host.manager()?;
+        let offers = manager.parse_offers(output);
+        if let Some(hint) = manager.how_to_unhide_salt(&situation.host.disk).filter(|_| offers.is_empty()) {
+            return Err(failure("the package manager offers no Salt", hint));
+        }
         // One more part joins the installed version, while that is still to be had.
         match situation.version_to_keep().filter(|kept| offers.iter().any(|offer| offer == kept)) {
             Some(kept) => Ok(kept.into()),

@@ -58,14 +58,15 @@ impl PackageManager for Apt {
     }
 
     fn inventory(&self) -> Command {
-        Command::new("dpkg-query").args(["-W", r"-f=${Package} ${db:Status-Status} ${Version}\n"])
+        Command::new("dpkg-query").args(["-W", r"-f=${Package} ${db:Status-Want} ${db:Status-Status} ${Version}\n"])
     }
 
     fn parse_inventory(&self, output: &str) -> Inventory {
         let package = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
-            [_, "not-installed" | "config-files", _] => None,
-            [name, status, version] => {
-                Some((name.into(), Installed { version: version.into(), complete: status == "installed", held: false }))
+            [_, _, "not-installed" | "config-files", _] => None,
+            [name, wish, status, version] => {
+                let (complete, held) = (status == "installed", wish == "hold");
+                Some((name.into(), Installed { version: version.into(), complete, held }))
             }
             _ => None,
         };
@@ -192,13 +193,13 @@ impl PackageManager for Apt {
     }
 
     fn install_saved(&self, context: &Context, folder: &Path) -> Vec<Action> {
-        super::with_systemd_offline(
-            context,
-            hooks::around(
-                context.disk,
-                vec![dpkg().args(["--force-confold", "--recursive", "--install"]).arg(folder).into()],
-            ),
-        )
+        let install = dpkg().args(["--force-confold", "--recursive", "--install"]).arg(folder);
+        let mut actions = super::with_systemd_offline(context, hooks::around(context.disk, vec![install.into()]));
+        // dpkg forgets the hold on a package that it installs from a file.
+        let held: Vec<&String> =
+            context.installed.keys().filter(|name| name.starts_with("salt-") && context.is_held(name)).collect();
+        actions.extend((!held.is_empty()).then(|| Command::new("apt-mark").arg("hold").args(held).into()));
+        actions
     }
 
     fn upgrade_system(&self, context: &Context) -> Vec<Action> {

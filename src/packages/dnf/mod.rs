@@ -47,12 +47,12 @@ impl PackageManager for Dialect {
     }
 
     fn proxies(&self, disk: &Disk) -> Proxies {
-        let file = match self {
-            Self::Dnf | Self::Dnf5 => "/etc/dnf/dnf.conf",
-            Self::Yum => "/etc/yum.conf",
-            Self::Tdnf => "/etc/tdnf/tdnf.conf",
-        };
-        Proxies::for_all(repository::proxy(&disk.text(file).unwrap_or_default()))
+        Proxies::for_all(repository::proxy(&disk.text(self.main_file()).unwrap_or_default()))
+    }
+
+    fn how_to_unhide_salt(&self, disk: &Disk) -> Option<String> {
+        let (name, pattern) = repository::exclusion_of_salt(&disk.text(self.main_file())?)?;
+        Some(format!("`{name}` in {} hides Salt's packages: take `{pattern}` out of it", self.main_file()))
     }
 
     /// tdnf needs rpm's library alone, so Photon's small images lack the program.
@@ -219,6 +219,14 @@ impl Dialect {
         let settings = settings.iter().map(|setting| format!("--setopt={setting}"));
         let tool = Command::new(self.name()).arg("-y").args(settings);
         tool.busy_when(BUSY).transient_when(TRANSIENT).showing(&["Waiting for a lock"])
+    }
+
+    fn main_file(self) -> &'static str {
+        match self {
+            Self::Dnf | Self::Dnf5 => "/etc/dnf/dnf.conf",
+            Self::Yum => "/etc/yum.conf",
+            Self::Tdnf => "/etc/tdnf/tdnf.conf",
+        }
     }
 
     fn tool(self, context: &Context) -> Command {

@@ -89,8 +89,24 @@ pub fn transport_options(context: &Context) -> impl Iterator<Item = String> {
 }
 
 /// `configuration` is the package manager's main file.
+fn main_section(configuration: &str) -> Option<String> {
+    rpm::sections(configuration).into_iter().find(|section| section.starts_with("[main]"))
+}
+
+/// The setting that keeps Salt out of every repository, and its pattern that does so.
+pub fn exclusion_of_salt(configuration: &str) -> Option<(&'static str, String)> {
+    let main = main_section(configuration)?;
+    let hides_salt = |pattern: &&str| {
+        glob::Pattern::new(pattern)
+            .is_ok_and(|pattern| ["salt", "salt-minion", "salt-master"].iter().any(|name| pattern.matches(name)))
+    };
+    ["exclude", "excludepkgs"]
+        .into_iter()
+        .find_map(|name| Some((name, rpm::setting(&main, name)?.split([' ', ',']).find(hides_salt)?.into())))
+}
+
 pub fn proxy(configuration: &str) -> Option<String> {
-    let main = rpm::sections(configuration).into_iter().find(|section| section.starts_with("[main]"))?;
+    let main = main_section(configuration)?;
     let address = rpm::setting(&main, "proxy").filter(|address| !["", "_none_"].contains(address))?;
     let [user, password] = ["proxy_username", "proxy_password"].map(|name| rpm::setting(&main, name).map(String::from));
     Some(match user {
@@ -102,6 +118,13 @@ pub fn proxy(configuration: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_an_exclusion_that_covers_salt_in_every_repository_counts() {
+        assert_eq!(exclusion_of_salt("[main]\nexclude = kernel*, salt*\n"), Some(("exclude", "salt*".into())));
+        assert_eq!(exclusion_of_salt("[main]\nexcludepkgs=salt-minion\n"), Some(("excludepkgs", "salt-minion".into())));
+        assert_eq!(exclusion_of_salt("[main]\nexclude=basalt*\n#exclude=salt*\n[epel]\nexcludepkgs=salt*\n"), None);
+    }
 
     #[test]
     fn the_pin_of_the_vendors_file_is_its_one_enabled_section() {

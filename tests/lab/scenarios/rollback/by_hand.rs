@@ -2,6 +2,7 @@
 
 use super::{Caller, Minion};
 use crate::harness::Host;
+use crate::scenarios::systems_packages::{ROCKY, posing_as};
 
 const EXTRA: &str = "/opt/saltstack/salt/extras-3.11/theirs.py";
 
@@ -46,4 +47,27 @@ fn what_someone_installed_with_salt_pip_outlasts_a_revert_and_an_uninstall_as_a_
     host.bootstrap("uninstall --purge").succeeds().says("salt-pip-2");
 
     assert_eq!(host.lines("cat /var/lib/minion-bootstrap/kept/salt-pip-?/*/theirs.py"), ["first", "second"]);
+}
+
+#[test]
+fn revert_is_refused_under_a_hold_and_an_automatic_rollback_keeps_it() {
+    let Minion { host, master, .. } = Minion::joined(Caller::Shell, "stable 3008.1");
+    host.bootstrap("upgrade 3008.2").succeeds();
+    host.sh("apt-mark hold salt-common salt-minion");
+
+    host.bootstrap("revert").exits(2).says("apt-mark unhold salt-common salt-minion");
+    assert_eq!(master.salt(&host.name, "test.version"), "3008.2");
+
+    host.bootstrap("-M --set master_port=4999 --or-revert=1").exits(3);
+    master.wait_for_ping(&host.name);
+    assert_eq!(host.lines("apt-mark showhold"), ["salt-common", "salt-minion"]);
+}
+
+#[test]
+fn an_exclusion_in_dnf_conf_is_named_as_the_cause() {
+    let host = posing_as(ROCKY);
+    host.install("-X stable 3008.1");
+    host.sh("echo 'exclude=kernel* salt*' >>/etc/dnf/dnf.conf");
+
+    host.bootstrap("-X stable 3008.2").exits(1).says("/etc/dnf/dnf.conf").says("take `salt*` out");
 }

@@ -51,3 +51,19 @@ fn a_rollback_begins_on_a_full_disk_and_is_tried_again_until_there_is_room() {
     minion.master.wait_for_ping(&host.name);
     minion.outcome_is("reverted");
 }
+
+#[test]
+fn revert_leaves_a_working_salt_alone_while_there_is_no_room_for_the_earlier_one() {
+    let (master, host) = (Master::shared(), Host::boot("debian-12", &["--own-disk"]).impatient());
+    host.join(&master, "-A salt stable 3008.1");
+    host.bootstrap("--switch-source tarball 3008.2").succeeds();
+    host.sh("fallocate --length $(( $(stat -fc '(%f * %S)' /) - 30000000 )) /filler");
+
+    host.bootstrap("revert").exits(2).says("free some space");
+    host.reboot();
+    assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.2");
+
+    host.sh("rm /filler");
+    host.bootstrap("revert").succeeds();
+    assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.1");
+}
