@@ -40,8 +40,7 @@ fn check_holds(host: &Host) -> Result<()> {
 }
 
 fn check_room(plan: &RollbackPlan, host: &Host) -> Result<()> {
-    let saved = plan.to.package_files.iter().flat_map(|folder| host.disk.list(folder));
-    let unpacked = GROWTH * saved.filter_map(|file| files::length(&file).ok()).sum::<u64>();
+    let unpacked = GROWTH * plan.to.package_files.as_deref().map_or(0, |folder| size_of(folder, host));
     let home = plan.to.salt.as_ref().and_then(|salt| salt.home.as_deref());
     let check = |folder: &Path, needed: u64| match folder.ancestors().find_map(machine::free_bytes_for_root) {
         Some(free) if free < needed => Err(refusal(
@@ -59,4 +58,12 @@ fn check_room(plan: &RollbackPlan, host: &Host) -> Result<()> {
     let uses_database =
         plan.to.package_files.is_some() || host.salt_in_brief().is_some_and(|now| !now.packages.is_empty());
     if uses_database { check("/var/lib".as_ref(), LEAST_ROOM) } else { Ok(()) }
+}
+
+fn size_of(path: &Path, host: &Host) -> u64 {
+    if host.disk.is_folder(path) {
+        host.disk.list(path).iter().map(|entry| size_of(entry, host)).sum()
+    } else {
+        files::length(path).unwrap_or_default()
+    }
 }

@@ -98,7 +98,10 @@ pub fn left_out(plan: &RollbackPlan, host: &Host) -> Vec<String> {
 }
 
 pub fn salt_differs(plan: &RollbackPlan, host: &Host) -> bool {
-    let is_as_before = !host.receipt.unfinished && host.has_whole_salt() && host.salt_in_brief() == plan.to.salt;
+    // Packages may be back on top of another source's files, after a try that could not note that it had begun.
+    let has_other_source = plan.to.package_files.is_some() && host.receipt.unpackaged != plan.to.receipt.unpackaged;
+    let is_unfinished = host.receipt.unfinished || has_other_source;
+    let is_as_before = !is_unfinished && host.has_whole_salt() && host.salt_in_brief() == plan.to.salt;
     plan.choices.restores_salt && !is_as_before
 }
 

@@ -18,8 +18,7 @@ use crate::model::request::Request;
 use crate::model::source::InstalledForm;
 use crate::model::step::{self, Phase, Steps};
 use crate::os::signals;
-use crate::packages::Package;
-use crate::sources::{extras, installer};
+use crate::sources::{bundled_packages, extras, installer};
 
 /// `adds_to_python` says whether the run will install packages into Salt's Python.
 pub fn take(
@@ -118,13 +117,11 @@ fn backups(
 fn download_installed(situation: &Situation) -> Steps {
     let (host, mut steps) = (situation.host, Steps::new(Phase::Prepare));
     let Some(salt) = host.salt_in_brief() else { return steps };
-    let at_its_version =
-        |name: &String| Package { name: name.clone(), version: Some(host.packages[name].version.clone()) };
-    let (packages, folder): (Vec<Package>, _) =
-        (salt.packages.iter().map(at_its_version).collect(), host.change_folder().join("packages"));
+    let (packages, folder) = (host.salt_packages(), host.change_folder().join("packages"));
     let download = match (host.system.installer, host.system.manager) {
         (Some(installer), _) => installer::save(situation, installer, &salt.version, &folder),
-        (_, Some(manager)) => manager.save_installed(&situation.packaging(), &packages, &folder),
+        (_, Some(manager)) => bundled_packages::save(host, &packages, &folder)
+            .unwrap_or_else(|| manager.save_installed(&situation.packaging(), &packages, &folder)),
         _ => Vec::new(),
     };
     if !download.is_empty() {

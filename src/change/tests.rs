@@ -19,7 +19,7 @@ use crate::model::guard::Orders;
 use crate::model::layout::Layout;
 use crate::model::places::ONEDIR;
 use crate::model::process::Process;
-use crate::model::receipt::Fact;
+use crate::model::receipt::{Fact, Unpackaged};
 use crate::model::salt::Salt;
 use crate::model::service::State;
 use crate::model::snapshot::Role;
@@ -243,6 +243,20 @@ fn packages_whose_folder_is_cleared_are_installed_again_if_an_earlier_try_was_cu
     change.host.receipt.unfinished = true;
     let steps = change.rollback(Reason::Crash).unwrap().0;
     assert_eq!(steps[1..3], ["put back Salt's own files", "install Salt 3007.1 again"]);
+}
+
+#[test]
+fn packages_that_lie_on_top_of_another_source_are_installed_again() {
+    let mut change = Story::begun();
+    change.state.before.trees.insert(ONEDIR.into(), None);
+    change.state.before.package_files = Some("/saved/packages".into());
+    change.put(format!("{ONEDIR}/salt-call"), "");
+    let archive =
+        Unpackaged { form: InstalledForm::Tarball, version: "3008.2".into(), home: ONEDIR.into(), python: None };
+    change.host.receipt.note(&Fact::InstallFinished(Some(archive)));
+
+    let steps = change.rollback(Reason::Guard).unwrap().0;
+    assert!(steps.contains(&"install Salt 3007.1 again".into()), "{steps:?}");
 }
 
 #[test]

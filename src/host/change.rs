@@ -12,6 +12,7 @@ use crate::model::daemon::Daemon;
 use crate::model::guard::Orders;
 use crate::model::snapshot::{HostAfter, Role, SaltInBrief, Snapshot};
 use crate::os::clock;
+use crate::packages::Package;
 
 impl Host {
     pub fn unfinished_change(&self) -> Option<&Change> {
@@ -102,6 +103,12 @@ impl Host {
         let packages =
             self.packages.keys().filter(|name| salt.names.is_some_and(|names| names.includes(name))).cloned().collect();
         Some(SaltInBrief { form: salt.form, version: salt.version.clone(), home: salt.home.clone(), packages })
+    }
+
+    /// Each at its installed version.
+    pub fn salt_packages(&self) -> Vec<Package> {
+        let names = self.salt_in_brief().into_iter().flat_map(|salt| salt.packages);
+        names.map(|name| Package { version: Some(self.packages[&name].version.clone()), name }).collect()
     }
 
     /// Whether there is a Salt, and no package of it is half installed.

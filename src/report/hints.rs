@@ -106,6 +106,7 @@ const REMEDIES: &[(&[&str], &str)] = &[
         &["Unable to locate package", "No match for argument", "' was not found", "no installation candidate"],
         "check the names and versions given to -p; with -r or -b, the host's own sources must offer Salt",
     ),
+    (&["run with superuser privileges"], "dnf 4 downloads packages only for root: run the same command with sudo"),
     (&["Held packages were changed"], "someone has put a package on hold: see `apt-mark showhold`, and unhold it"),
     (&["No matching distribution"], "check the package's name and version, and --pip-index"),
     (&["invalid reference", "reference is not a tree"], "name a branch, a tag or a commit that the repository has"),

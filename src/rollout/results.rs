@@ -72,10 +72,13 @@ fn name(order: &Order, outcome: Outcome) -> String {
     }
 }
 
-fn table(order: &Order, results: &Results) -> Vec<String> {
-    let mut groups: BTreeMap<Outcome, BTreeMap<Option<&str>, Vec<&str>>> = BTreeMap::new();
+pub fn table(order: &Order, results: &Results) -> Vec<String> {
+    let mut groups: BTreeMap<Outcome, BTreeMap<Option<String>, Vec<&str>>> = BTreeMap::new();
     for (id, result) in results {
-        groups.entry(result.outcome).or_default().entry(result.cause.as_deref()).or_default().push(id);
+        let hint = result.result.as_ref().and_then(|document| document["hint"].as_str());
+        let hint = hint.map(|hint| format!("\nhint, for the minion: {hint}")).unwrap_or_default();
+        let cause = result.cause.as_ref().map(|cause| format!("{cause}{hint}"));
+        groups.entry(result.outcome).or_default().entry(cause).or_default().push(id);
     }
     let mut lines = Vec::new();
     for (outcome, by_cause) in groups {

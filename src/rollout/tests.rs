@@ -32,7 +32,7 @@ impl Fleet {
             (_, Job::Survey) => json!({}),
             (_, Job::Find(_)) => json!(false),
             ("same", _) => json!({"ok": true, "changed": false, "last_change": null}),
-            ("refuses", _) => json!({"ok": false, "changed": false, "error": "no"}),
+            ("refuses", _) => json!({"ok": false, "changed": false, "error": "no", "hint": "unhold it"}),
             (_, Job::Order { .. }) => json!({"ok": true, "changed": true, "last_change": change("undecided")}),
             ("crashes", _) => json!({"ok": false, "last_change": change("reverted")}),
             _ => json!({"ok": true, "last_change": change("kept")}),
@@ -119,6 +119,15 @@ fn every_minion_is_accounted_for_and_the_first_failure_stops_the_rest() {
     for (kinds, expected) in cases {
         assert_eq!(outcomes(&order(Work::Upgrade, BatchSize::Minions(2)), &mut fleet_of(kinds), None), expected);
     }
+}
+
+#[test]
+fn a_failed_minion_is_shown_with_its_cause_and_its_hint() {
+    let (order, report) = (order(Work::Upgrade, BatchSize::Minions(1)), &mut Report::new(Style::default()));
+    let results = go_through(&order, None, None, &mut fleet_of("refuses"), report).unwrap();
+
+    let lines = results::table(&order, &results);
+    assert_eq!(Vec::from_iter(lines[1..].iter().map(|line| line.trim())), ["no", "hint, for the minion: unhold it"]);
 }
 
 #[test]

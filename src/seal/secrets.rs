@@ -14,12 +14,12 @@ use crate::model::daemon::Daemon;
 use crate::model::receipt::Fact;
 use crate::model::step::{Phase, Steps};
 use crate::os::files;
-use crate::sources::extras;
+use crate::sources::{bundled_packages, extras};
 use crate::states::apply::result_file;
 
 /// What a clone needs of our state folder, besides backups. Whatever else comes to be stored there goes.
-const NEEDED_STATE: [&str; 5] =
-    ["receipt.json", "minion-settings.conf", "master-settings.conf", "pip-files", "scratch"];
+const NEEDED_STATE: [&str; 6] =
+    ["receipt.json", "minion-settings.conf", "master-settings.conf", "pip-files", bundled_packages::FOLDER, "scratch"];
 
 pub const REMOVE_LOG: &str = "remove our log";
 

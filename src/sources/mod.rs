@@ -1,5 +1,6 @@
 //! Where Salt comes from. Each source says which steps bring it; none runs anything.
 
+pub mod bundled_packages;
 pub mod carry;
 pub mod extras;
 mod folders;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::repository;
 use super::source::{Source, claim, recorded, verify};
+use super::{bundled_packages, repository};
 use crate::base::problem::failure;
 use crate::base::text::listing;
 use crate::engine::Situation;
@@ -182,6 +182,12 @@ impl Source for Packages {
         let actions =
             [home, vec![situation.note_installing(&packages)], manager.install_salt(&context, &packages)].concat();
         plan.prepare.add(format!("download {} {version}", names(&packages)), manager.download(&context, &packages));
+        let summary = if context.bundle.is_some() {
+            "keep Salt's packages, for the rollback of a later upgrade"
+        } else {
+            "remove the packages of an earlier bundle"
+        };
+        plan.prepare.add(summary, bundled_packages::keep(situation, &packages));
         let mut summary = format!("install {} {version}", names(&packages));
         let displaced = manager.displaced_by(&context, &packages);
         if !displaced.is_empty() {

@@ -27,7 +27,7 @@ use crate::model::token_store::TokenStore;
 use crate::packages::ownership::{self, Records};
 use crate::packages::{PackageManager, rpm};
 use crate::sources::extras::{self, KeptCopy};
-use crate::sources::{installer, switch};
+use crate::sources::{bundled_packages, installer, switch};
 use crate::states;
 
 /// What goes and what stays. It is decided once, while the host still has all that shows whose a thing is.
@@ -181,6 +181,7 @@ impl Removal {
             stop.note(host.new_facts(packages.facts.iter().cloned().chain(self.login_to_keep(host))));
         }
         stop.append(watcher::forget_change(host, Phase::Stop));
+        stop.add("remove the packages of the bundle", host.pending([Action::Remove(bundled_packages::store(host))]));
         let has_packages_to_clear =
             !packages.with_salt.is_empty() || packages.gone.iter().any(|name| packages::is_salts(host, name));
         for daemon in self.daemons.ours.iter().copied() {

@@ -68,3 +68,26 @@ fn packages_install_from_a_bundle_unless_it_is_damaged_foreign_or_lacking() {
 fn an_archive_installs_from_a_bundle() {
     joins_from_the_bundle(&isolated_host_with_bundle(&format!("{EXTRAS} tarball 3008.1")));
 }
+
+#[test]
+fn a_guarded_upgrade_from_a_bundle_is_rolled_back_with_no_network() {
+    let (master, maker, host) = (Master::shared(), Host::debian(), isolated_host_with_bundle("stable 3008.1"));
+    maker.bootstrap("bundle -o /root/new.bundle -R mirror/slim stable 3008.2").succeeds();
+    host.write("/root/new.base64", maker.sh("base64 /root/new.bundle"));
+    host.sh("base64 -d /root/new.base64 >/root/new.bundle");
+    host.bootstrap(&format!("--bundle /root/salt.bundle -A salt -i {}", host.name)).succeeds();
+    master.accept(&host.name);
+    master.wait_for_ping(&host.name);
+    host.sh("rm /root/salt.bundle");
+
+    host.bootstrap("--bundle /root/new.bundle --set master_port=4999 --or-revert=1").exits(3);
+    assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.1");
+
+    host.bootstrap("upgrade --bundle /root/new.bundle --or-revert").succeeds();
+    assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.2");
+    host.bootstrap("revert").succeeds();
+    assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.1");
+
+    host.bootstrap("uninstall").succeeds();
+    assert_eq!(host.sh("find /var/lib/minion-bootstrap -name '*.deb'"), "");
+}

@@ -126,5 +126,13 @@ fn a_bundle_from_dnf_installs_with_no_network() {
     target.bootstrap("-X --bundle /root/salt.bundle").succeeds();
     assert_salt_is(&target, "3008.1");
     assert!(target.holds("rpm -q pciutils"));
+
+    collector.bootstrap("bundle -o /root/new.bundle -R mirror/slim stable 3008.2").succeeds();
+    target.write("/root/encoded", collector.sh("base64 /root/new.bundle"));
+    target.sh("base64 -d /root/encoded >/root/new.bundle");
+    target.bootstrap("upgrade -X --bundle /root/new.bundle").succeeds();
+    assert_salt_is(&target, "3008.2");
+    target.bootstrap("revert").succeeds();
+    assert_salt_is(&target, "3008.1");
     assert_eq!(mirror::requests_from(&target), [""; 0]);
 }
