@@ -39,10 +39,11 @@ fn check_holds(host: &Host) -> Result<()> {
     ))
 }
 
+/// The share of a disk that is set aside for root does not count, since rpm refuses to use it.
 fn check_room(plan: &RollbackPlan, host: &Host) -> Result<()> {
     let unpacked = GROWTH * plan.to.package_files.as_deref().map_or(0, |folder| size_of(folder, host));
     let home = plan.to.salt.as_ref().and_then(|salt| salt.home.as_deref());
-    let check = |folder: &Path, needed: u64| match folder.ancestors().find_map(machine::free_bytes_for_root) {
+    let check = |folder: &Path, needed: u64| match folder.ancestors().find_map(machine::free_bytes) {
         Some(free) if free < needed => Err(refusal(
             format!(
                 "putting the earlier Salt back needs {} MiB for {}, and its disk has {} MiB free",

@@ -1,10 +1,10 @@
 //! What the running daemons were started with, which may no longer be what is on disk.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use super::Host;
 use crate::base::checksum::sha256;
@@ -115,9 +115,9 @@ impl Host {
 
     fn would_load(&self, daemon: Daemon) -> Option<Loaded> {
         let (process, settings) = (*self.processes.get(&daemon)?, self.settings(daemon));
-        let digest =
-            self.basis(&self.disk, &settings).digest_of_files(self.receipt.answers.get(&daemon.configured_by()));
-        let mut loaded = Loaded { process, digest, id: None, masters: Vec::new(), key: None };
+        let (basis, answer) = (self.basis(&self.disk, &settings), self.receipt.answers.get(&daemon.configured_by()));
+        let (digest, files) = (basis.digest_of_files(answer), Some(basis.checksums(answer)));
+        let mut loaded = Loaded { process, digest, files, id: None, masters: Vec::new(), key: None };
         if daemon == Daemon::Minion {
             (loaded.id, loaded.masters) = (settings.id(), settings.masters());
             loaded.key = self.disk.read(settings.pki().join("minion.pem")).map(|key| sha256(&key));
@@ -128,23 +128,42 @@ impl Host {
     fn has_outdated_files(&self, daemon: Daemon) -> bool {
         let Some(now) = self.would_load(daemon) else { return false };
         if let Some(then) = self.loaded(daemon) {
-            let differs = |then: &Option<String>, now: &Option<String>| then.is_some() && then != now;
             return then.digest != now.digest || differs(&then.id, &now.id) || differs(&then.key, &now.key);
         }
         // Someone else has started it, or the boot has. Only the files' times can tell then.
-        let Some(started) = processes::started_at(now.process.id) else { return false };
-        let has_other_id = now.id.is_some_and(|id| self.minion_goes_by(&id) == Some(false));
-        has_other_id || self.has_files_newer_than(daemon, started + CLOCK_SLACK, &now.digest)
+        let has_other_id = now.id.as_ref().is_some_and(|id| self.minion_goes_by(id) == Some(false));
+        has_other_id || !self.newer_files(daemon, &now).is_empty()
     }
 
-    fn has_files_newer_than(&self, daemon: Daemon, started: Timestamp, digest: &str) -> bool {
-        let (settings, own) = (self.settings(daemon), daemon.configured_by());
+    /// The files that have changed since the minion started. A folder stands for a file that has left it.
+    pub fn unread_files(&self) -> BTreeSet<PathBuf> {
+        let Some(now) = self.would_load(Daemon::Minion) else { return BTreeSet::new() };
+        let (then, settings) = (self.loaded(Daemon::Minion), self.settings(Daemon::Minion));
+        let mut unread = match (then.and_then(|then| then.files.as_ref()), &now.files) {
+            (Some(then), Some(now)) => {
+                then.keys().chain(now.keys()).filter(|file| then.get(*file) != now.get(*file)).cloned().collect()
+            }
+            _ => self.newer_files(Daemon::Minion, &now),
+        };
+        if then.is_some_and(|then| differs(&then.key, &now.key)) {
+            unread.insert(settings.pki().join("minion.pem"));
+        }
+        if then.is_some_and(|then| differs(&then.id, &now.id)) && settings.text("id").is_none() {
+            unread.insert(settings.id_file());
+        }
+        unread
+    }
+
+    /// Those whose times are later than the daemon's start.
+    fn newer_files(&self, daemon: Daemon, now: &Loaded) -> BTreeSet<PathBuf> {
+        let Some(started) = processes::started_at(now.process.id) else { return BTreeSet::new() };
+        let (started, settings, own) = (started + CLOCK_SLACK, self.settings(daemon), daemon.configured_by());
         // A clock that was set back leaves such times, and so does a copy from a machine whose clock is ahead.
         let is_misdated = |path: &Path| {
             let latest = self.disk.changed_at(path).map_or(clock::now(), |changed| changed.min(clock::now()));
             self.disk.modified_at(path) > Some(latest + CLOCK_SLACK)
         };
-        let are_as_last_loaded = self.receipt.loaded.get(&daemon).is_some_and(|then| then.digest == digest);
+        let are_as_last_loaded = self.receipt.loaded.get(&daemon).is_some_and(|then| then.digest == now.digest);
         let is_as_we_wrote_it = |path: &Path| {
             self.receipt.written.get(path).is_some_and(|sum| self.disk.inspect(path, sha256).as_ref() == Some(sum))
         };
@@ -156,8 +175,8 @@ impl Host {
             // `cp -p` leaves only the time of change, which Salt moves too as it sets owners during its start.
             was_written || self.disk.changed_at(path).is_some_and(|changed| changed > started + LONGEST_START)
         };
-        let code_made = self.disk.created_at(&self.layout.command(daemon.program()));
-        let code_is_newer = code_made.is_some_and(|made| made > started && made <= clock::now());
+        let code = self.layout.command(daemon.program());
+        let code_is_newer = self.disk.created_at(&code).is_some_and(|made| made > started && made <= clock::now());
 
         // A file that is gone, or was moved in, has left its time on the folder, unless Salt has written there last.
         let drop_ins = self.layout.config.join(format!("{}.d", own.name()));
@@ -168,9 +187,9 @@ impl Host {
         let lost_a_file =
             folder_time > Some(started) && !is_misdated(&drop_ins) && !WRITTEN_BY_SALT.iter().any(explains_folder);
 
-        code_is_newer
-            || lost_a_file
-            || configuration_files(&settings, self.receipt.answers.get(&own)).into_iter().any(is_newer)
+        let files = configuration_files(&settings, self.receipt.answers.get(&own)).into_iter();
+        let newer = files.filter(|file| is_newer(file)).map(PathBuf::from);
+        newer.chain(code_is_newer.then_some(code)).chain(lost_a_file.then_some(drop_ins)).collect()
     }
 
     /// A minion names its event bus after a hash of its id. `None` if that name cannot be seen, or is made otherwise.
@@ -184,4 +203,9 @@ impl Host {
         let name = format!("/minion_event_{}_", &sha256(id.as_bytes())[..10]);
         (!buses.is_empty()).then(|| buses.iter().any(|path| path.contains(&name)))
     }
+}
+
+/// What a minion makes for itself may not have been there yet as it started.
+fn differs(then: &Option<String>, now: &Option<String>) -> bool {
+    then.is_some() && then != now
 }

@@ -1,6 +1,8 @@
 //! A process, and what a daemon's process was started with.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,9 @@ pub struct Loaded {
     pub process: Process,
     /// Of the configuration's files and Salt's version.
     pub digest: String,
+    /// The checksum of each of those files. Earlier releases did not record them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<BTreeMap<PathBuf, String>>,
     pub id: Option<String>,
     pub masters: Vec<String>,
     /// The checksum of the minion's private key, unless it had yet to make one.

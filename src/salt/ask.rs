@@ -1,7 +1,7 @@
 //! Asks an installed Salt what it makes of its configuration. Our own reading only imitates that.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -85,10 +85,13 @@ impl Basis<'_> {
     /// Of the configuration's files and Salt's version.
     pub fn digest_of_files(&self, answer: Option<&Answer>) -> String {
         let mut text = format!("{}\n", self.salt_version);
-        for file in configuration_files(self.settings, answer) {
-            text.extend(self.disk.inspect(file, sha256).map(|digest| format!("{} {digest}\n", file.display())));
-        }
+        text.extend(self.checksums(answer).iter().map(|(file, sum)| format!("{} {sum}\n", file.display())));
         sha256(text.as_bytes())
+    }
+
+    pub fn checksums(&self, answer: Option<&Answer>) -> BTreeMap<PathBuf, String> {
+        let files = configuration_files(self.settings, answer).into_iter();
+        files.filter_map(|file| Some((file.into(), self.disk.inspect(file, sha256)?))).collect()
     }
 }
 

@@ -21,6 +21,11 @@ fn has_setting(host: &Host, text: &str) -> bool {
     fs::read_to_string(host.path(SETTINGS)).unwrap().contains(text)
 }
 
+fn edit_setting(host: &Host) {
+    let text = fs::read_to_string(host.path(SETTINGS)).unwrap();
+    fs::write(host.path(SETTINGS), text.replace("mine_interval: ", "mine_interval: 3")).unwrap();
+}
+
 #[test]
 fn a_different_command_takes_a_killed_change_over_and_does_all_that_it_was_asked() {
     let host = killed_once("-C --set mine_interval=2", |host| has_setting(host, "mine_interval: 2"));
@@ -40,9 +45,39 @@ fn an_edit_after_a_kill_between_a_write_and_its_record_is_drift() {
     let host = killed_once(line, |host| has_setting(host, "mine_interval: 2"));
     assert_eq!(host.run("status --json").json()["drift"], serde_json::json!([]));
 
-    fs::write(host.path(SETTINGS), "mine_interval: 3\n").unwrap();
+    edit_setting(&host);
 
     assert_eq!(host.run("status --json").json()["drift"][0]["change"], "edited");
+}
+
+#[test]
+fn only_the_run_that_mends_an_unread_edit_may_be_guarded() {
+    let (host, theirs) = (Host::joined(), "etc/salt/minion.d/theirs.conf");
+    let (mending, other) = ("-C --set mine_interval=1 --or-revert", "-C --grains {\"a\":1} --or-revert");
+
+    edit_setting(&host);
+    host.run(other).exits(2).says(SETTINGS);
+    fs::write(host.path(theirs), "log_level: debug\n").unwrap();
+    host.run(mending).exits(2).says(theirs);
+    fs::remove_file(host.path(theirs)).unwrap();
+    host.run(mending).exits(0);
+
+    assert_eq!(host.runs().unwrap(), "3008.1 1");
+}
+
+#[test]
+fn neither_old_drift_nor_a_staged_change_hides_an_unread_edit() {
+    let (theirs, guarded) = ("etc/salt/minion.d/theirs.conf", "-C --grains {\"a\":1} --or-revert --dry-run");
+    for earlier in ["-C", "-C -X --set mine_interval=2"] {
+        let host = Host::joined();
+        edit_setting(&host);
+        host.run(earlier).exits(0);
+        host.run(guarded).exits(0);
+
+        fs::write(host.path(theirs), "log_level: debug\n").unwrap();
+
+        host.run(guarded).exits(2).says(theirs);
+    }
 }
 
 #[test]

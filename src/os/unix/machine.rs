@@ -6,8 +6,6 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use nix::sys::statvfs::{Statvfs, statvfs};
-
 use crate::model::places::Places;
 
 pub const OS_RELEASE_FILES: &[&str] = &["/etc/os-release", "/usr/lib/os-release"];
@@ -48,19 +46,10 @@ pub fn runs_vendor_builds() -> bool {
 }
 
 /// What any user can still write there. `None` if the path does not exist.
-pub fn free_bytes(path: &Path) -> Option<u64> {
-    bytes_of(path, Statvfs::blocks_available)
-}
-
-/// The same, with the share of the disk that is set aside for root.
-pub fn free_bytes_for_root(path: &Path) -> Option<u64> {
-    bytes_of(path, Statvfs::blocks_free)
-}
-
 #[allow(clippy::useless_conversion, reason = "the types differ between systems")]
-fn bytes_of(path: &Path, blocks: fn(&Statvfs) -> libc::fsblkcnt_t) -> Option<u64> {
-    let found = statvfs(path).ok().filter(|found| found.blocks() > 0)?;
-    Some(u64::from(blocks(&found)).saturating_mul(found.fragment_size().into()))
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let found = nix::sys::statvfs::statvfs(path).ok().filter(|found| found.blocks() > 0)?;
+    Some(u64::from(found.blocks_available()).saturating_mul(found.fragment_size().into()))
 }
 
 pub fn host_name() -> String {

@@ -57,8 +57,6 @@ pub fn free_bytes(_path: &Path) -> Option<u64> {
     None
 }
 
-pub use free_bytes as free_bytes_for_root;
-
 pub fn runs_vendor_builds() -> bool {
     true
 }

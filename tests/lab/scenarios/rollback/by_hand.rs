@@ -20,6 +20,25 @@ fn or_revert_is_refused_while_an_edit_is_not_in_force_and_an_upgrade_while_it_do
 }
 
 #[test]
+fn an_unread_edit_to_our_file_stops_a_guarded_upgrade_but_not_the_run_that_mends_it() {
+    let Minion { host, master, .. } = Minion::joined(Caller::Shell, "stable 3008.1");
+    let address = "/etc/salt/minion.d/99-master-address.conf";
+    // After a boot, only the times of the files tell what the minion has read.
+    for boots in [false, true] {
+        if boots {
+            host.reboot();
+            master.wait_for_ping(&host.name);
+        }
+        host.sh(&format!("sed -i 's/master: .*/master: 127.0.0.9/' {address}"));
+
+        host.bootstrap("upgrade 3008.2 --or-revert").exits(2).says(address);
+        host.bootstrap("-C -A salt --or-revert").succeeds();
+
+        assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.1");
+    }
+}
+
+#[test]
 fn a_sealed_host_that_no_master_accepts_is_sealed_again() {
     let host = Host::debian().impatient();
     host.install("--no-enable -A 127.0.0.1:1");

@@ -57,7 +57,8 @@ fn revert_leaves_a_working_salt_alone_while_there_is_no_room_for_the_earlier_one
     let (master, host) = (Master::shared(), Host::boot("debian-12", &["--own-disk"]).impatient());
     host.join(&master, "-A salt stable 3008.1");
     host.bootstrap("--switch-source tarball 3008.2").succeeds();
-    host.sh("fallocate --length $(( $(stat -fc '(%f * %S)' /) - 30000000 )) /filler");
+    // This leaves root's share of the disk free.
+    host.sh("fallocate --length $(( $(stat -fc '(%a * %S)' /) - 30000000 )) /filler");
 
     host.bootstrap("revert").exits(2).says("free some space");
     host.reboot();
