@@ -19,6 +19,7 @@ pub mod snapshot;
 mod target;
 #[cfg(test)]
 mod tests;
+pub mod unread_edits;
 pub mod watch;
 pub mod watcher;
 pub mod words;

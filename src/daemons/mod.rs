@@ -2,6 +2,7 @@
 
 pub mod access;
 mod admission;
+pub mod as_minion;
 pub mod check;
 pub mod control;
 pub mod master_finger;

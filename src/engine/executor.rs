@@ -168,7 +168,11 @@ impl Executor {
             }
             self.labels.expect(action, host);
             report.detail(&action.to_string());
-            output = self.perform(action, host, report).map_err(|error| waiting::explain(error, actions, host))?;
+            let said = self.perform(action, host, report).map_err(|error| waiting::explain(error, actions, host))?;
+            // Tidying up after a command does not take the place of its output.
+            if !matches!(action, Action::Remove(_)) {
+                output = said;
+            }
             if let Some(path) = action.tracked_path().filter(|path| !path.starts_with(&self.scratch)) {
                 self.receipts.note_done(path, action);
             }

@@ -63,6 +63,7 @@ impl Order<'_> {
         if plan.stops_minion && self.performer.host().salt_job.is_some() {
             return self.leave_until_job_has_returned();
         }
+        change::unread_edits::try_out(self.request, self.scratch, &mut self.performer, &plan)?;
         self.prepare(&version, &plan)?;
         self.performer.perform(&plan.configure)?;
         self.install_packages(&version, &plan)?;

@@ -1,7 +1,6 @@
 //! `--join`, on the minion. The proof covers its id and its key, so both must be there before its first start.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
@@ -10,6 +9,7 @@ use super::list_setting;
 use crate::base::path::within;
 use crate::base::problem::{Problem, Status, refusal};
 use crate::daemons::access;
+use crate::daemons::as_minion::{self, private_folder, python};
 use crate::engine::Situation;
 use crate::host::Host;
 use crate::model::access::Access;
@@ -20,7 +20,7 @@ use crate::model::receipt::Fact;
 use crate::model::step::{self, Phase, Step, Steps};
 use crate::model::token::{PROOF_FILE, SIGNS_OF_PATTERNS, Token};
 use crate::os::clock;
-use crate::salt::{keys, sign_in, yaml};
+use crate::salt::{keys, yaml};
 
 /// Refuses a token that cannot admit this minion, as the steps of `configure` will leave it.
 pub fn check(situation: &Situation, configure: &[Step]) -> Result<()> {
@@ -87,23 +87,6 @@ fn proof(token: &Token, host: &Host) -> String {
     token.proof(&settings.id().unwrap_or_default(), &key)
 }
 
-fn python(host: &Host) -> PathBuf {
-    host.salt_interpreter().unwrap_or_else(|| "python3".into())
-}
-
-/// Makes a folder for Salt's Python to write in. That runs as the user of the minion's service, who may be able to
-/// change it.
-fn private_folder(host: &Host, path: &Path) -> Vec<Action> {
-    let mut actions = vec![Action::MakeFolder { path: path.into(), access: Access::Owner }];
-    if let Some(user) = host.service_user(Daemon::Minion)
-        && access::is_in_bounds(host, Daemon::Minion, path, true)
-    {
-        let (owner, access) = (user.clone(), Access::Owner);
-        actions.push(Action::SetAccess { path: path.into(), owner, group_of: user, access, is_folder: true });
-    }
-    actions
-}
-
 pub fn make_key(situation: &Situation) -> Steps {
     let (host, mut steps) = (situation.host, Steps::new(Phase::Configure));
     let settings = host.settings(Daemon::Minion);
@@ -143,19 +126,14 @@ pub fn write_proof(situation: &Situation, token: &Token) -> Result<Steps> {
 /// The master turns a key away once before its engine has seen the proof. We take that answer in the minion's place,
 /// since the minion would wait ten seconds after it, or end if another key has its id.
 fn first_sign_in(host: &Host, scratch: &Path) -> Vec<Action> {
-    let sign_in = |work: &Path| sign_in::command(&python(host), &host.layout.config, work, Duration::ZERO).may_fail();
-    let Some(user) = host.service_user(Daemon::Minion) else {
-        let work = scratch.join("proof");
-        return [private_folder(host, &work), vec![sign_in(&work).into()]].concat();
-    };
-    // That user cannot enter our scratch folder, and has yet to be given the files of this run.
-    let (work, path) = (host.settings(Daemon::Minion).pki().join(".sign-in"), within(&host.layout.config, PROOF_FILE));
-    let (owner, group_of) = ("root".into(), user.clone());
-    let mut actions = access::plan(host);
-    actions.push(Action::SetAccess { path, owner, group_of, access: Access::Daemon, is_folder: false });
-    actions.extend(private_folder(host, &work));
-    actions.extend([sign_in(&work).run_as(Some(user)).into(), Action::Remove(work)]);
-    actions
+    let mut actions = Vec::new();
+    // That user has yet to be given the files of this run.
+    if let Some(group_of) = host.service_user(Daemon::Minion) {
+        let (path, owner) = (within(&host.layout.config, PROOF_FILE), "root".into());
+        actions = access::plan(host);
+        actions.push(Action::SetAccess { path, owner, group_of, access: Access::Daemon, is_folder: false });
+    }
+    [actions, as_minion::sign_in(host, scratch)].concat()
 }
 
 fn drop_in(token: &Token, host: &Host) -> Result<Action> {

@@ -1,7 +1,7 @@
 //! Rollbacks, on hosts where someone has been at work by hand.
 
 use super::{Caller, Minion};
-use crate::harness::Host;
+use crate::harness::{Host, eventually};
 use crate::scenarios::systems_packages::{ROCKY, posing_as};
 
 const EXTRA: &str = "/opt/saltstack/salt/extras-3.11/theirs.py";
@@ -36,6 +36,30 @@ fn an_unread_edit_to_our_file_stops_a_guarded_upgrade_but_not_the_run_that_mends
 
         assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.1");
     }
+}
+
+#[test]
+fn a_job_puts_edits_in_force_only_if_the_minion_can_sign_in_with_them() {
+    let minion = Minion::joined(Caller::Job, "stable 3008.1");
+    let (host, theirs) = (&minion.host, "/etc/salt/minion.d/theirs.conf");
+    for (edit, cause) in [
+        ("master: 127.0.0.9".into(), "127.0.0.9 does not resolve, or does not answer"),
+        ("master_port: 4999".into(), "does not answer"),
+        ("master_type: disable".into(), "it would have no master"),
+        (format!("master_finger: '{}'", ["ab"; 32].join(":")), "would not trust the key of salt"),
+    ] {
+        host.write(theirs, edit);
+        let (status, said) = minion.send("-C");
+        assert!(status == 2 && said.contains(cause) && said.contains(theirs), "{status}: {said}");
+    }
+    assert_eq!(host.starts_of("salt-minion"), 1);
+
+    host.write(theirs, "mine_interval: 7");
+    assert_eq!(minion.send("-C").0, 0);
+
+    eventually("the minion has restarted", || host.starts_of("salt-minion") == 2);
+    minion.master.wait_for_ping(&host.name);
+    assert_eq!(minion.master.salt(&host.name, "config.get mine_interval"), 7);
 }
 
 #[test]

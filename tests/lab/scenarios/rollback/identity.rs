@@ -21,7 +21,7 @@ fn seal(caller: Caller) {
 
     host.write("/etc/salt/minion.d/name.conf", format!("# Mine\nid: {}\n", host.name));
     let (status, said) = minion.send("seal");
-    assert!(said.contains("/etc/salt/minion.d/name.conf, line 2") && (status == 1 || caller == Caller::Job), "{said}");
+    assert!(said.contains("/etc/salt/minion.d/name.conf, line 2") && status == 1, "{status}: {said}");
     host.sh("rm /etc/salt/minion.d/name.conf");
     assert_eq!(minion.send("seal").0, 0);
     host.wait_until(&format!("[ ! -e {KEY} ] && ! pgrep -f 'minion-bootstra[p] seal'"));

@@ -48,9 +48,11 @@ impl Minion {
             let run = self.host.bootstrap(arguments);
             return (run.status.into(), run.output());
         }
-        self.host.write("/root/job.sh", format!("{PROGRAM} {arguments} 2>&1\n"));
-        let job = self.master.salt(&self.host.name, "cmd.run_all 'sh /root/job.sh' success_retcodes='[1, 2, 3]'");
-        (job["retcode"].as_i64().unwrap(), job["stdout"].as_str().unwrap().into())
+        // Salt either fails a job for its status or reports that as 0, so the script prints it.
+        self.host.write("/root/job.sh", format!("{PROGRAM} {arguments} 2>&1\necho \"status $?\"\n"));
+        let printed = self.master.salt(&self.host.name, "cmd.run 'sh /root/job.sh'");
+        let (said, status) = printed.as_str().unwrap().rsplit_once("status ").unwrap();
+        (status.parse().unwrap(), said.into())
     }
 
     /// Waits for the outcome of the last change, and returns its cause.
