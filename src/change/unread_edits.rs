@@ -44,7 +44,7 @@ pub fn try_out(request: &Request, scratch: &Path, performer: &mut dyn Performer,
     let Some(obstacle) = obstacle else { return Ok(()) };
     Err(refusal(
         format!("{cause}, and a restart would cut the minion off: {obstacle}"),
-        "correct or undo those edits, or add --unguarded",
+        "correct or undo those edits; with --unguarded the minion is restarted all the same, and may be lost",
     ))
 }
 

@@ -187,7 +187,9 @@ impl Minion<'_> {
     }
 
     fn cached_master_key(&self) -> Option<String> {
-        let (before, after) = (self.before.masters(), self.after.masters());
+        // The files may name a master that the running minion has never met.
+        let before = self.situation.host.minion_masters().unwrap_or_else(|| self.before.masters());
+        let after = self.after.masters();
         let new: Vec<&String> = after.iter().filter(|master| !before.contains(master)).collect();
         let moves = !before.is_empty() && !new.is_empty();
         let cached = self.after.pki().join("minion_master.pub");

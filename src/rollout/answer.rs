@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use super::order::{Order, Work};
 
+const LOST: &str = "the job's result was lost, and the minion has no change of this id";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
@@ -35,6 +37,11 @@ pub struct MinionResult {
 impl MinionResult {
     pub fn because(outcome: Outcome, cause: impl Into<String>) -> Self {
         Self { outcome, cause: Some(cause.into()), result: None }
+    }
+
+    /// Whether the minion answers, and the order has left no trace on it.
+    pub fn is_lost(&self) -> bool {
+        self.cause.as_deref() == Some(LOST)
     }
 }
 
@@ -102,10 +109,9 @@ pub fn of_question(order: &Order, first: Option<&Value>, document: &Value) -> Op
             with_cause(Outcome::Failed, &document["last_failure"]["cause"])
         }
         Some("kept") => plain(Outcome::Changed),
-        None if first.is_none() && document.get("last_change").is_some() => Some(MinionResult::because(
-            Outcome::Unknown,
-            "the job's result was lost, and the minion has no change of this id",
-        )),
+        None if first.is_none() && document.get("last_change").is_some() => {
+            Some(MinionResult::because(Outcome::Unknown, LOST))
+        }
         _ => None,
     }
 }

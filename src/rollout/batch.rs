@@ -49,6 +49,21 @@ pub fn run(
     jobs: &mut dyn Jobs,
     on_result: &mut dyn FnMut(&str, MinionResult),
 ) -> Result<()> {
+    // A minion that was restarting for another reason has missed the order, so it is sent once more.
+    let mut missed = Vec::new();
+    send(order, minions, job.clone(), jobs, &mut |id, result| {
+        if result.is_lost() { missed.push(id.into()) } else { on_result(id, result) }
+    })?;
+    if missed.is_empty() { Ok(()) } else { send(order, &missed, job, jobs, on_result) }
+}
+
+fn send(
+    order: &Order,
+    minions: &[String],
+    job: Job,
+    jobs: &mut dyn Jobs,
+    on_result: &mut dyn FnMut(&str, MinionResult),
+) -> Result<()> {
     let (published, now) = (jobs.publish(minions, &job)?, jobs.pause()?);
     let minion = |id: &String| (id.clone(), Minion { stage: Stage::Working, deadline: now + order.timeout });
     let mut batch =

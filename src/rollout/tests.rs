@@ -13,7 +13,7 @@ use super::results;
 use crate::base::problem::Status;
 use crate::report::{Report, Style};
 
-/// A minion's name says how it behaves: `ok`, `same`, `down`, `crashes`, `refuses`, `vanishes`, `mute` or `arm`.
+/// A minion's name says how it behaves. `restarts` misses the first order, and `deaf` misses each.
 #[derive(Default)]
 struct Fleet {
     minions: Vec<String>,
@@ -27,8 +27,11 @@ struct Fleet {
 impl Fleet {
     fn answer(&self, id: &str, job: &Job) -> Option<Value> {
         let change = |outcome| json!({"id": "it", "outcome": outcome, "cause": "it crashed"});
-        Some(match (id.trim_start_matches(|sign: char| sign.is_ascii_digit()), job) {
-            ("down", _) | ("vanishes", Job::Ask(_)) | ("mute", Job::Order { .. }) => return None,
+        let orders = self.batches.iter().flatten().filter(|minion| *minion == id).count();
+        let kind = id.trim_start_matches(|sign: char| sign.is_ascii_digit());
+        Some(match (if kind == "restarts" && orders == 1 { "deaf" } else { kind }, job) {
+            ("down", _) | ("vanishes", Job::Ask(_)) | ("mute" | "deaf", Job::Order { .. }) => return None,
+            ("deaf", Job::Ask(_)) => json!({"ok": false, "last_change": null}),
             (_, Job::Survey) => json!({}),
             (_, Job::Find(_)) => json!(false),
             ("same", _) => json!({"ok": true, "changed": false, "last_change": null}),
@@ -113,6 +116,8 @@ fn every_minion_is_accounted_for_and_the_first_failure_stops_the_rest() {
         ("ok refuses ok ok", "Changed Failed Changed NotStarted 1"),
         ("ok vanishes ok ok", "Changed Unknown Changed NotStarted 3"),
         ("mute ok", "Changed Changed 0"),
+        ("restarts ok", "Changed Changed 0"),
+        ("deaf ok", "Unknown NotStarted 3"),
         ("ok arm", "there is no program for 0001arm (Linux-arm) 2"),
         ("", "no accepted minion matches * 2"),
     ];

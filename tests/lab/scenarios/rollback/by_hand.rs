@@ -32,7 +32,8 @@ fn an_unread_edit_to_our_file_stops_a_guarded_upgrade_but_not_the_run_that_mends
         host.sh(&format!("sed -i 's/master: .*/master: 127.0.0.9/' {address}"));
 
         host.bootstrap("upgrade 3008.2 --or-revert").exits(2).says(address);
-        host.bootstrap("-C -A salt --or-revert").succeeds();
+        let mended = host.bootstrap("-C -A salt --or-revert").succeeds();
+        assert!(boots || !mended.output().contains("the old master"), "{}", mended.output());
 
         assert_eq!(master.wait_for_answer(&host.name, "test.version"), "3008.1");
     }
