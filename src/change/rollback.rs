@@ -84,9 +84,9 @@ fn bring_daemons_back(performer: &mut dyn Performer, plan: &RollbackPlan) -> Res
         host.receipt.owed_restarts.contains_key(&daemon)
             || (plan.to.package_files.is_some() && plan.to.roles.contains_key(&daemon))
     };
-    steps.add_optional("give each daemon's files to its user", access::plan_for(host, is_concerned));
-    steps.append(roles::register_as_before(plan, performer.host()));
-    let mut prepared = performer.perform(&steps).and_then(|_| performer.look_again(None));
+    steps.add("give each daemon's files to its user", access::plan_for(host, is_concerned));
+    let groups = [steps, roles::register_as_before(plan, host)];
+    let mut prepared = perform_each(performer, &groups)?.and(performer.look_again(None));
     prepared = prepared.and(performer.perform(&roles::enable_as_before(plan, performer.host())).map(drop));
 
     let mut restarts = Restarts::due(performer.host(), &[]);
