@@ -29,9 +29,10 @@ pub fn check(situation: &Situation, plan: &InstallPlan) -> Result<Option<String>
     }
     // A run that only restarts is how such edits are put in force.
     let adds_to_them = plan.configures_or_installs() && !request.no_start;
-    let Some(cause) = unread_edits::describe(host, plan).filter(|_| adds_to_them || request.guard.is_some()) else {
+    if !adds_to_them && request.guard.is_none() {
         return Ok(None);
-    };
+    }
+    let Some(cause) = unread_edits::describe(host, plan) else { return Ok(None) };
     if guard_of(request, host).is_none() {
         return Ok(Some(format!(
             "{cause}: its restart puts those edits in force too, and a rollback cannot undo them"

@@ -30,10 +30,11 @@ pub fn describe(host: &Host, plan: &InstallPlan) -> Option<String> {
 /// A job that only restarts the minion has nothing to roll back, so the edits are tried on the master first.
 pub fn try_out(request: &Request, scratch: &Path, performer: &mut dyn Performer, plan: &InstallPlan) -> Result<()> {
     let host = performer.host();
-    let is_guarded = request.wants(Daemon::Minion) && guard_of(request, host).is_some();
-    let has_no_master = host.settings(Daemon::Minion).is_masterless();
-    let Some(cause) = describe(host, plan).filter(|_| is_guarded) else { return Ok(()) };
-    let obstacle = if has_no_master {
+    if !request.wants(Daemon::Minion) || guard_of(request, host).is_none() {
+        return Ok(());
+    }
+    let Some(cause) = describe(host, plan) else { return Ok(()) };
+    let obstacle = if host.settings(Daemon::Minion).is_masterless() {
         host.minion_masters().is_some_and(|masters| !masters.is_empty()).then(|| "it would have no master".into())
     } else {
         let mut steps = Steps::new(Phase::Prepare);

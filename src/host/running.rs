@@ -115,9 +115,10 @@ impl Host {
 
     fn would_load(&self, daemon: Daemon) -> Option<Loaded> {
         let (process, settings) = (*self.processes.get(&daemon)?, self.settings(daemon));
-        let (basis, answer) = (self.basis(&self.disk, &settings), self.receipt.answers.get(&daemon.configured_by()));
-        let (digest, files) = (basis.digest_of_files(answer), Some(basis.checksums(answer)));
-        let mut loaded = Loaded { process, digest, files, id: None, masters: Vec::new(), key: None };
+        let basis = self.basis(&self.disk, &settings);
+        let files = basis.checksums(self.receipt.answers.get(&daemon.configured_by()));
+        let digest = basis.digest_of_files(&files);
+        let mut loaded = Loaded { process, digest, files: Some(files), id: None, masters: Vec::new(), key: None };
         if daemon == Daemon::Minion {
             (loaded.id, loaded.masters) = (settings.id(), settings.masters());
             loaded.key = self.disk.read(settings.pki().join("minion.pem")).map(|key| sha256(&key));

@@ -79,13 +79,13 @@ impl Basis<'_> {
 
     fn digest(&self, answer: &Answer) -> String {
         // With no id given, Salt makes one from the host's name.
-        sha256(format!("{} {}", self.digest_of_files(Some(answer)), machine::host_name()).as_bytes())
+        sha256(format!("{} {}", self.digest_of_files(&self.checksums(Some(answer))), machine::host_name()).as_bytes())
     }
 
     /// Of the configuration's files and Salt's version.
-    pub fn digest_of_files(&self, answer: Option<&Answer>) -> String {
+    pub fn digest_of_files(&self, checksums: &BTreeMap<PathBuf, String>) -> String {
         let mut text = format!("{}\n", self.salt_version);
-        text.extend(self.checksums(answer).iter().map(|(file, sum)| format!("{} {sum}\n", file.display())));
+        text.extend(checksums.iter().map(|(file, sum)| format!("{} {sum}\n", file.display())));
         sha256(text.as_bytes())
     }
 
